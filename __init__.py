@@ -1,0 +1,97 @@
+"""Find out for whom a vision model works worse, how sure that is, and who it missed.
+
+FiftyOne runs this file under a name of its own when it loads the plugin, so it imports nothing of the package until
+a name is asked for.
+"""
+
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fiftyone_fairness.analysis.results import Estimate, Gap
+    from fiftyone_fairness.api.app import launch_app
+    from fiftyone_fairness.api.audit import Audit
+    from fiftyone_fairness.api.audits import delete_audit, list_audits, load_audit, rename_audit, rerun_audit
+    from fiftyone_fairness.api.comparison import Comparison, compare
+    from fiftyone_fairness.api.evaluation import evaluate
+    from fiftyone_fairness.api.importing import add_attributes, import_predictions
+    from fiftyone_fairness.api.inference import apply_clip, apply_detector
+    from fiftyone_fairness.api.loading import load_coco, load_facet, load_table
+    from fiftyone_fairness.api.tables import evaluate_table
+    from fiftyone_fairness.errors import FairnessError, FairnessWarning
+
+__version__ = "0.1.0"
+__all__ = [
+    "Audit",
+    "Comparison",
+    "Estimate",
+    "FairnessError",
+    "FairnessWarning",
+    "Gap",
+    "add_attributes",
+    "apply_clip",
+    "apply_detector",
+    "compare",
+    "delete_audit",
+    "evaluate",
+    "evaluate_table",
+    "import_predictions",
+    "launch_app",
+    "list_audits",
+    "load_audit",
+    "load_coco",
+    "load_facet",
+    "load_table",
+    "rename_audit",
+    "rerun_audit",
+]
+
+_PACKAGE = "fiftyone_fairness"
+_MODULES = {
+    "analysis.results": ("Estimate", "Gap"),
+    "api.app": ("launch_app",),
+    "api.audit": ("Audit",),
+    "api.audits": ("delete_audit", "list_audits", "load_audit", "rename_audit", "rerun_audit"),
+    "api.comparison": ("Comparison", "compare"),
+    "api.evaluation": ("evaluate",),
+    "api.importing": ("add_attributes", "import_predictions"),
+    "api.inference": ("apply_clip", "apply_detector"),
+    "api.loading": ("load_coco", "load_facet", "load_table"),
+    "api.tables": ("evaluate_table",),
+    "errors": ("FairnessError", "FairnessWarning"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(_import(module), name)
+    raise AttributeError(f"module {_PACKAGE!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "__version__"])
+
+
+def register(plugin: Any) -> None:
+    """Register the operators and the panel. FiftyOne calls this."""
+    for operator in (*_import("operators").OPERATORS, _import("panels.disparity").DisparityPanel):
+        plugin.register(operator)
+
+
+def _import(module: str) -> Any:
+    """Import a part of the package. A plugin folder that was never installed stands in for it."""
+    if _PACKAGE not in sys.modules and (_is_whole_copy() or importlib.util.find_spec(_PACKAGE) is None):
+        spec = importlib.util.spec_from_file_location(_PACKAGE, __file__)
+        assert spec is not None and spec.loader is not None
+        sys.modules[_PACKAGE] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[_PACKAGE])
+    return importlib.import_module(f"{_PACKAGE}.{module}")
+
+
+def _is_whole_copy() -> bool:
+    """Whether the code lies beside this file. If so it runs, so that it is the same version as the panel's script."""
+    return (Path(__file__).parent / "operators").is_dir()

@@ -1,0 +1,115 @@
+"""Findings: the gaps that survive correction, ranked, folded and put into words."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from fiftyone_fairness.analysis import wording
+from fiftyone_fairness.analysis.folding import fold
+from fiftyone_fairness.analysis.metrics import Metric
+from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
+from fiftyone_fairness.analysis.queries import Scope, to_gaps
+from fiftyone_fairness.analysis.results import Gap
+from fiftyone_fairness.analysis.search import PRIMARY, Test
+from fiftyone_fairness.core.values import Value, fold_name
+
+COLUMNS = [
+    "concept",
+    "group",
+    "value",
+    "low",
+    "high",
+    "p_value",
+    "family",
+    "n",
+    "n_reference",
+    "p_corrected",
+    "worse",
+    "sentence",
+    "raw",
+    "raw_low",
+    "raw_high",
+    "adjusted",
+    "adjusted_low",
+    "adjusted_high",
+    "adjusted_for",
+    "n_dropped",
+    "restates",
+    "folded_under",
+]
+_CONDITIONS = ("boxsize", "lighting")
+
+
+def findings(table: Outcomes, metric: Metric, tests: Sequence[Test], *, folded: bool) -> pd.DataFrame:
+    """Rank worse-served groups first, then primary ones, then by the end of the interval that is nearest to 0."""
+    ranked = sorted(
+        (test for test in tests if test.survives),
+        key=lambda test: (not test.worse, test.family != PRIMARY, -min(abs(test.gap.low), abs(test.gap.high))),
+    )
+    leads = fold(table, metric, ranked, len(tests)) if ranked else []
+    labels = [wording.label(test.group, test.concept) for test in ranked]
+    restated: dict[int, list[str]] = {}
+    for position, lead in enumerate(leads):
+        if lead != position:
+            restated.setdefault(lead, []).append(labels[position])
+
+    beside = _SideBySide(table, metric)
+    rows = [
+        {
+            "concept": test.concept,
+            "group": dict(test.group),
+            **{name: getattr(test.gap, name) for name in ("value", "low", "high", "p_value", "n", "n_reference")},
+            "family": test.family,
+            "p_corrected": test.p_corrected,
+            "worse": test.worse,
+            "sentence": wording.sentence(test.group, test.concept, test.gap, metric),
+            **beside.columns(test),
+            "restates": restated.get(position, []),
+            "folded_under": None if lead == position else labels[lead],
+        }
+        for position, (test, lead) in enumerate(zip(ranked, leads, strict=True))
+        if folded or lead == position
+    ]
+    frame = pd.DataFrame(rows, columns=COLUMNS)
+    for name in ("concept", "folded_under"):
+        frame[name] = pd.Series([row[name] for row in rows], dtype=object)
+    return frame.astype({"worse": bool})
+
+
+def confounders(table: Outcomes, group: Sequence[str], concept: object) -> list[str]:
+    """The concept, box size and lighting, where the table has them and the group is not defined by them."""
+    names = [name for name in table.attributes if fold_name(name) in _CONDITIONS]
+    if concept is None and len(table.concepts) > 1:
+        names.insert(0, CONCEPT)
+    return [name for name in names if name not in group]
+
+
+class _SideBySide:
+    """A finding's gap with no adjustment, and with every confounder adjusted for."""
+
+    def __init__(self, table: Outcomes, metric: Metric) -> None:
+        self.table, self.metric = table, metric
+        self._scopes: dict[tuple[Value | None, tuple[str, ...]], Scope] = {}
+
+    def columns(self, test: Test) -> dict[str, Any]:
+        adjust = confounders(self.table, list(test.group), test.concept)
+        raw, adjusted = self._gap(test, ()), self._gap(test, tuple(adjust))
+        return {
+            "raw": raw.value,
+            "raw_low": raw.low,
+            "raw_high": raw.high,
+            "adjusted": adjusted.value,
+            "adjusted_low": adjusted.low,
+            "adjusted_high": adjusted.high,
+            "adjusted_for": adjust,
+            "n_dropped": raw.n + raw.n_reference - adjusted.n - adjusted.n_reference,
+        }
+
+    def _gap(self, test: Test, adjust: tuple[str, ...]) -> Gap:
+        key = (test.concept, adjust)
+        if key not in self._scopes:
+            self._scopes[key] = Scope(self.table, self.metric, self.table.in_concept(test.concept), adjust)
+        scope = self._scopes[key]
+        inside, outside = self.table.sides(test.group, None)
+        return to_gaps([scope.sample.contrast(inside[scope.rows], outside[scope.rows])])[0]

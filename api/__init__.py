@@ -1,0 +1,1 @@
+"""The public functions: read, compute, write. The store and the models are imported only when called."""

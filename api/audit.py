@@ -1,0 +1,251 @@
+"""The one object that answers every question about groups."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fiftyone_fairness.analysis import coverage, findings, misses, queries, search
+from fiftyone_fairness.analysis.attributes import Bools
+from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
+from fiftyone_fairness.analysis.results import Estimate, Gap
+from fiftyone_fairness.api.arguments import names_list, share
+from fiftyone_fairness.core.values import Value
+from fiftyone_fairness.errors import FairnessError
+from fiftyone_fairness.reports import plots, summary
+
+if TYPE_CHECKING:
+    from fiftyone_fairness.store.private import Samples
+    from fiftyone_fairness.store.runs import Run
+
+GroupSpec = Mapping[str, Any]
+
+
+class Audit:
+    """How well a model did on each person, and every figure that follows from that.
+
+    Get one from `evaluate`, `evaluate_table` or `load_audit`. A group is a dict such as
+    `{"hairtype": "curly", "skin_tone": [8, 9, 10]}`: keys combine with AND, and a list of values with OR.
+    """
+
+    def __init__(
+        self, table: Outcomes, record: dict[str, Any], dataset: "Samples | None" = None, run: "Run | None" = None
+    ) -> None:
+        self._table, self._record, self._dataset, self._run = table, record, dataset, run
+        self._tests: dict[tuple[str, tuple[str, ...]], list[search.Test]] = {}
+        self._findings: dict[tuple[str, tuple[str, ...], bool], pd.DataFrame] = {}
+
+    @property
+    def key(self) -> str | None:
+        """The key that it is stored under; None for the audit of a table."""
+        return None if self._run is None else self._run.key
+
+    @property
+    def task(self) -> str:
+        return self._table.task
+
+    @property
+    def attributes(self) -> list[str]:
+        """The attributes that describe people. `findings` searches these."""
+        return self._table.searched
+
+    @property
+    def derived_attributes(self) -> list[str]:
+        """What else a group can be made of, such as "box_size" and "people_per_image"."""
+        return [name for name, attribute in self._table.attributes.items() if attribute.derived]
+
+    @property
+    def concepts(self) -> list[Value]:
+        return list(self._table.concepts)
+
+    @property
+    def metrics(self) -> list[str]:
+        """The names that `metric=` takes, the main one first."""
+        return [metric.name for metric in self._table.metrics]
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """How many labels or rows are not in the audit, by reason."""
+        return dict(self._record["left_out"])
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """When and how it was made: `created`, `parameters`, `model`, `notes`, `samples_not_run`, `synthetic`."""
+        return deepcopy({name: value for name, value in self._record.items() if name not in ("stamp", "fingerprint")})
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the labels, attributes or predictions have changed since. This reads them again."""
+        from fiftyone_fairness.api import evaluation
+
+        return self._run is not None and evaluation.has_changed(self._dataset, self._run, trust_stamp=False)
+
+    def values(self, attribute: str) -> list[Value]:
+        """An attribute's values, in display order."""
+        return list(self._table.attributes[self._table.name_of(attribute)].values)
+
+    def estimate(self, group: GroupSpec | None = None, *, concept: Any = None, metric: str | None = None) -> Estimate:
+        """A metric for a group, or for everyone. An empty group has the value NaN."""
+        return queries.estimate(self._table, group, concept, metric)
+
+    def recall(self, group: GroupSpec | None = None, *, concept: Any = None) -> Estimate:
+        """mAR for detection, the share correct for classification, the positive class's recall for yes-or-no labels."""
+        return self.estimate(group, concept=concept, metric="recall")
+
+    def disparity(
+        self,
+        group: GroupSpec,
+        reference: GroupSpec | None = None,
+        *,
+        concept: Any = None,
+        metric: str | None = None,
+        adjust: Iterable[str] = (),
+    ) -> Gap:
+        """Group minus reference, which by default is everyone else whose value is known.
+
+        Args:
+            adjust: compare only people who are alike in these, such as ["concept", "box_size", "lighting"].
+        """
+        return queries.disparity(self._table, group, reference, concept, metric, names_list(adjust or (), "adjust"))
+
+    def by_group(self, *attributes: str, concept: Any = None, metric: str | None = None) -> pd.DataFrame:
+        """A row for each combination of the attributes' values, with `value, low, high, n`. "concept" is one too."""
+        return queries.by_group(self._table, attributes, concept, metric)
+
+    def disparities(
+        self, *attributes: str, reference: GroupSpec | None = None, concept: Any = None, metric: str | None = None
+    ) -> pd.DataFrame:
+        """As `by_group`, with each row's `disparity`. Crossed with "concept", groups are compared within each concept.
+
+        `evidence` marks the gaps that survive Benjamini-Hochberg correction for the rows of this table.
+        """
+        return queries.gaps_by_group(self._table, attributes, reference, concept, metric)
+
+    def findings(
+        self, *, metric: str | None = None, attributes: Sequence[str] | None = None, folded: bool = False
+    ) -> pd.DataFrame:
+        """The gaps that survive correction for the search, worst first. `docs/statistics.md` explains the columns.
+
+        No finding does not mean no gap: see `coverage`.
+
+        Args:
+            attributes: those to search, by default `Audit.attributes`.
+            folded: also give a row to each finding that restates a stronger one.
+        """
+        key = (*self._search_key(metric, attributes), folded)
+        if key not in self._findings:
+            tests = self._search(metric, attributes)
+            self._findings[key] = findings.findings(self._table, self._table.metric(metric), tests, folded=folded)
+        frame = self._findings[key].copy()
+        for column in ("group", "restates", "adjusted_for"):
+            frame[column] = frame[column].map(deepcopy)
+        return frame
+
+    def coverage(
+        self, *attributes: str, concept: Any = None, metric: str | None = None, margin: float = 0.05
+    ) -> pd.DataFrame:
+        """Blind spots: the groups for which a gap of `margin` is neither shown nor ruled out, smallest first.
+
+        `more_needed` is about how many more people would settle each. With no `attributes`, every value of every
+        attribute is judged; with some, their combinations.
+        """
+        if share(margin, "margin") == 0:
+            raise FairnessError(
+                "margin is 0, which no amount of data can settle. Give a gap that matters, such as 0.05."
+            )
+        table = self._table
+        crossings = [[table.name_of(name) for name in attributes]] if attributes else [[n] for n in table.searched]
+        one = None if concept is None else table.attributes[CONCEPT].resolve(concept, CONCEPT)
+        return coverage.coverage(table, crossings, one, metric, margin, self._search(metric, None))
+
+    def why_missed(self, group: GroupSpec | None = None, *, concept: Any = None) -> pd.DataFrame:
+        """Split a group's lost recall by `cause`: `lost` in points of recall, as a `share`, and the `n` people hit."""
+        return misses.why_missed(self._table, self._table.select(group, concept))
+
+    def curve(self, kind: str, group: GroupSpec | None = None, *, concept: Any = None) -> pd.DataFrame:
+        """Recall against the "confidence" threshold or the "iou" threshold: `threshold, value, low, high, n`."""
+        table = self._table
+        return misses.curve(table, kind, table.select(group, None), table.in_concept(concept))
+
+    def view(
+        self, group: GroupSpec | None = None, *, concept: Any = None, missed: bool = False, patches: bool = False
+    ) -> "Samples":
+        """A FiftyOne view of exactly those people, each with the prediction that matched them or came nearest.
+
+        Args:
+            missed: only people who are unmatched at IoU 0.5, or wrongly classified.
+            patches: a tile for each person, rather than their images.
+        """
+        rows = self._table.select(group, concept)
+        return self._view(rows & self._table.missed if missed else rows, patches, {})
+
+    def subset(self, view: "Samples") -> "Audit":
+        """The audit of the people in a view. Nothing is matched again, and nothing is stored."""
+        self._require_dataset()
+        from fiftyone_fairness.store import views
+
+        inside = set(views.people_in(view, self._record["parameters"]["gt_field"]))
+        rows = np.flatnonzero([label_id in inside for label_id in self._table.ids.tolist()])
+        outside = {"outside the view": len(self._table) - len(rows)} if len(rows) < len(self._table) else {}
+        record = {**self._record, "left_out": self.left_out | outside}
+        return Audit(self._table.take(rows), record, self._dataset, self._run)
+
+    def to_pandas(self) -> pd.DataFrame:
+        """The outcome table: a row per person, with their id, cluster, attributes and scores."""
+        return queries.to_pandas(self._table)
+
+    def plot(self, attribute: str, *, concept: Any = None, metric: str | None = None, ax: Any = None) -> Any:
+        """Draw each group with its interval, and return the Matplotlib figure."""
+        frame = self.by_group(attribute, concept=concept, metric=metric)
+        label = self._table.metric(metric).label + ("" if concept is None else f", {concept}")
+        overall = self.estimate(concept=concept, metric=metric)
+        return plots.groups(frame, overall, label, ax, synthetic=self._record.get("synthetic", False))
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __str__(self) -> str:
+        return summary.text(self._summary())
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return summary.html(self._summary())
+
+    def _summary(self) -> summary.Summary:
+        overall = {metric.label: self.estimate(metric=metric.name) for metric in self._table.metrics}
+        return summary.Summary(self.key, self._table, self._record, overall, self.findings(), self.coverage())
+
+    def _search_key(self, metric: str | None, attributes: Sequence[str] | None) -> tuple[str, tuple[str, ...]]:
+        table = self._table
+        names = table.searched if attributes is None else map(table.name_of, names_list(attributes, "attributes"))
+        return table.metric(metric).name, tuple(name for name in dict.fromkeys(names) if name != CONCEPT)
+
+    def _search(self, metric: str | None, attributes: Sequence[str] | None) -> list[search.Test]:
+        key = self._search_key(metric, attributes)
+        if key not in self._tests:
+            self._tests[key] = search.search(self._table, self._table.metric(metric), key[1])
+        return self._tests[key]
+
+    def _require_dataset(self) -> None:
+        if self._dataset is None:
+            raise FairnessError("This is the audit of a table, so it has no images to show. Use to_pandas().")
+
+    def _drawn(self, table: Outcomes, rows: Bools) -> dict[str, Any]:
+        """The prediction field to draw, with each person's own prediction if there are several to an image."""
+        own = table.details.get("prediction_id")
+        return {self._record["parameters"]["pred_field"]: None if own is None else own[rows]}
+
+    def _view(self, rows: Bools, patches: bool, also_drawn: dict[str, Any], table: Outcomes | None = None) -> "Samples":
+        self._require_dataset()
+        from fiftyone_fairness.store import views
+
+        table = self._table if table is None else table
+        drawn = also_drawn | self._drawn(table, rows)
+        gt_field = self._record["parameters"]["gt_field"]
+        return views.of_people(
+            self._dataset, gt_field, table.ids[rows], table.details["sample_id"][rows], drawn, patches=patches
+        )

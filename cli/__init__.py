@@ -1,0 +1,1 @@
+"""The `fiftyone-fairness` command."""

@@ -1,0 +1,104 @@
+"""What each sub-command does. Its flags arrive as the public function's own keyword arguments."""
+
+import contextlib
+import logging
+import threading
+from typing import Any
+
+import fiftyone_fairness as fof
+from fiftyone_fairness.errors import FairnessError, counted
+
+
+def demo(*, no_app: bool = False, port: int | None = None, no_browser: bool = False, **options: Any) -> None:
+    from fiftyone_fairness.api.demo import demo
+
+    dataset, audit = demo(**options)
+    print(f"{dataset.name}: synthetic drawn people and simulated predictions. Two gaps were planted in the detector:")
+    print("darker skin tones, and poor light. People in caps only stand further off.\n")
+    print(audit, end="\n\n")
+    _print_groups(audit, ["skin_tone_group"])
+    if not no_app:
+        app(dataset=dataset, port=port, no_browser=no_browser)
+
+
+def app(*, dataset: Any = None, port: int | None = None, no_browser: bool = False) -> None:
+    logging.getLogger("fiftyone.core.session.session").disabled = True
+    session = fof.launch_app(dataset, port=port, browser=not no_browser)
+    print(f"The App is at http://127.0.0.1:{session.server_port}/. Press Ctrl+C to stop it.", flush=True)
+    with contextlib.suppress(KeyboardInterrupt):
+        threading.Event().wait()
+    session.close()
+
+
+def setup(*, mongod: str | None = None) -> None:
+    from fiftyone_fairness.api.app import setup
+
+    for part, place in setup(mongod).items():
+        print(f"{part}: {place}")
+
+
+def load(function: str, **options: Any) -> None:
+    dataset = getattr(fof, function)(**options)
+    print(f"Loaded {counted(len(dataset), 'image')} into the dataset {dataset.name!r}.")
+
+
+def load_table(*, preview: bool = False, **options: Any) -> None:
+    if not preview:
+        load("load_table", **options)
+        return
+    from fiftyone_fairness.api import previews
+
+    print(previews.of_table(**{k: v for k, v in options.items() if k not in ("name", "overwrite", "missing_images")}))
+
+
+def load_predictions(*, dataset: str, **options: Any) -> None:
+    done = fof.import_predictions(_open(dataset), **options)
+    print(
+        f"Imported {counted(done.predictions, 'prediction')} onto {counted(done.samples, 'sample')} as {done.label_field!r}."
+    )
+
+
+def load_attributes(*, dataset: str, **options: Any) -> None:
+    done = fof.add_attributes(_open(dataset), **options)
+    print(
+        f"Added {', '.join(done.attributes)} to {done.matched:,}. {counted(len(done.unmatched_rows), 'row')} matched nothing."
+    )
+
+
+def predict(function: str, *, dataset: str, **options: Any) -> None:
+    done = getattr(fof, function)(_open(dataset), **options)
+    print(
+        f"Ran {done.provenance['model']} on {counted(done.processed, 'image')} into {done.label_field!r}; "
+        f"{done.already_done:,} were done before and {len(done.unreadable):,} could not be read."
+    )
+
+
+def evaluate(
+    *, dataset: str | None = None, table: str | None = None, by: list[str] | None = None, **options: Any
+) -> None:
+    if table is not None:
+        audit = fof.evaluate_table(table, **{"attributes": by or [], **options})
+    elif "pred_field" not in options:
+        raise FairnessError("With --dataset, name the predictions with --pred-field.")
+    else:
+        audit = fof.evaluate(_open(dataset), **options)
+    print(audit)
+    for attribute in by or ():
+        print()
+        _print_groups(audit, [attribute])
+
+
+def _open(name: str | None) -> Any:
+    from fiftyone_fairness.api.audits import open_dataset
+
+    return open_dataset(name)
+
+
+def _print_groups(audit: "fof.Audit", attributes: list[str]) -> None:
+    frame, gaps = audit.by_group(*attributes), audit.disparities(*attributes)
+    frame = frame.assign(gap=gaps["value"], gap_low=gaps["low"], gap_high=gaps["high"])
+    print(
+        frame.rename(columns={"value": audit.metrics[0]}).to_string(
+            index=False, float_format="{:.3f}".format, na_rep="-"
+        )
+    )

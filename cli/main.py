@@ -1,0 +1,35 @@
+"""The `fiftyone-fairness` command: parse, call one public function, print."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from fiftyone_fairness.cli.parser import build_parser
+from fiftyone_fairness.errors import FairnessError, FairnessWarning
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = vars(build_parser().parse_args(argv))
+    run = options.pop("run")
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", FairnessWarning)
+        warnings.showwarning = _show_note
+        try:
+            return run(**options) or 0
+        except FairnessError as error:
+            print(f"error: {error}", file=sys.stderr)
+            return BAD_INPUT
+        except KeyboardInterrupt:
+            return INTERRUPTED
+
+
+def _show_note(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    print(f"{'note' if issubclass(category, FairnessWarning) else category.__name__}: {message}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

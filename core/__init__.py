@@ -1,0 +1,1 @@
+"""Plain records, pixels, masks and values that every layer shares."""

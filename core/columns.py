@@ -1,0 +1,61 @@
+"""What the store hands to evaluators: the labels of many images as parallel arrays."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fiftyone_fairness.core.masks import Box, Mask
+
+
+@dataclass
+class Labels:
+    """One entry per label, in stored order.
+
+    Attributes:
+        images: the position of each label's image.
+        boxes: relative; NaN for a label without one.
+        confidences: NaN for a label without one.
+        masks: by position, each with the box that it is cropped to. Empty unless masks were asked for.
+        fields: any other attributes that were asked for, a list each.
+        hidden: labels that the view filtered out. They still compete for predictions, but get no row.
+    """
+
+    ids: NDArray[np.str_]
+    images: NDArray[np.intp]
+    labels: NDArray[np.object_]
+    boxes: NDArray[np.float64]
+    confidences: NDArray[np.float64]
+    hidden: NDArray[np.bool_]
+    masks: dict[int, tuple[Mask, Box]] = field(default_factory=dict)
+    fields: dict[str, list[Any]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def masked(self) -> NDArray[np.bool_]:
+        return np.isin(np.arange(len(self)), list(self.masks))
+
+    def field_or_none(self, name: str) -> list[Any]:
+        return self.fields.get(name) or [None] * len(self)
+
+
+@dataclass
+class Scenes:
+    """The ground truth and predictions of a collection.
+
+    Attributes:
+        sizes: each image's width and height; NaN if its metadata is missing.
+        ran: whether the image has a prediction field at all. Not run is not missed.
+        fields: the sample's own attributes, a list each.
+    """
+
+    ids: NDArray[np.str_]
+    paths: list[str]
+    sizes: NDArray[np.float64]
+    ran: NDArray[np.bool_]
+    truth: Labels
+    predictions: Labels
+    fields: dict[str, list[Any]] = field(default_factory=dict)

@@ -1,0 +1,35 @@
+"""Bounds on input, set well above real use. `FAIRNESS_MAX_<NAME>` in the environment moves one."""
+
+import os
+
+from fiftyone_fairness.errors import FairnessError
+
+DEFAULTS = {
+    "FILE_BYTES": 4 * 2**30,
+    "TABLE_CELLS": 200_000_000,
+    "IMAGE_PIXELS": 170_000_000,
+    "RLE_LENGTH": 20_000_000,
+    "ARCHIVE_BYTES": 500 * 2**30,
+    "ARCHIVE_RATIO": 1_000,
+    "ARCHIVE_FILES": 5_000_000,
+    "GROUPS": 1_000,
+    "CELLS": 200_000,
+}
+
+
+def limit(name: str) -> int:
+    text = os.environ.get(f"FAIRNESS_MAX_{name}")
+    if text is None:
+        return DEFAULTS[name]
+    if not text.isdecimal():
+        raise FairnessError(f"FAIRNESS_MAX_{name} is {text!r}. Set it to a whole number.")
+    return int(text)
+
+
+def enforce(name: str, amount: float, subject: str, unit: str, advice: str = "") -> None:
+    """Refuse an `amount` over the limit, as in "<subject> has <amount> <unit>"."""
+    if amount > limit(name):
+        raise FairnessError(
+            f"{subject} has {int(amount):,} {unit}, over the limit of {limit(name):,}. "
+            f"{advice + ' ' if advice else ''}If that size is intended, raise FAIRNESS_MAX_{name} in the environment."
+        )

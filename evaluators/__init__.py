@@ -1,0 +1,1 @@
+"""Labels and predictions to outcomes, a module per task."""

@@ -1,0 +1,23 @@
+name: "@community/fairness"
+type: plugin
+version: 0.1.0
+description: Find out for whom a vision model works worse, how sure that is, and who it missed.
+license: Apache-2.0
+fiftyone:
+  version: ">=1.22"
+js_bundle: panels/web/panel.js
+operators:
+  - load_facet
+  - load_coco
+  - load_table
+  - add_attributes
+  - import_predictions
+  - apply_detector
+  - apply_clip
+  - evaluate
+  - compare
+  - rerun_audit
+  - rename_audit
+  - delete_audit
+panels:
+  - disparity_panel

@@ -1,0 +1,1 @@
+"""Files to plain records, a module per format."""

@@ -1,0 +1,1 @@
+"""Pixels to predictions, a module per model library."""

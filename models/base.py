@@ -1,0 +1,122 @@
+"""What every model looks like from outside, and what they share."""
+
+import hashlib
+import importlib
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Protocol
+
+from fiftyone_fairness.core.masks import Box
+from fiftyone_fairness.errors import FairnessError, no_such
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One image, and for a patch classifier the id and box of each person in it."""
+
+    sample_id: str
+    path: str
+    people: tuple[tuple[str, Box], ...] | None = None
+
+    @property
+    def size(self) -> int:
+        return 1 if self.people is None else len(self.people)
+
+
+@dataclass(frozen=True)
+class DetectorSettings:
+    """`classes` are those to keep, or None for all. `reduced_decode` lets a large JPEG decode at a fraction of its size."""
+
+    device: str = "auto"
+    half: bool = False
+    classes: tuple[str, ...] | None = None
+    image_size: int | None = None
+    reduced_decode: bool = False
+
+
+class Model(Protocol):
+    """A model that is loaded and ready.
+
+    Attributes:
+        identity: the model, its weights and its classes, for the record.
+    """
+
+    device: str
+    identity: dict[str, Any]
+
+    def prepare(self, job: Job) -> Any:
+        """Decode and preprocess. This runs ahead of the model, in other threads."""
+
+    def predict(self, batch: Sequence[Any]) -> list[Any]:
+        """One result for each prepared job. It does not depend on what else is in the batch."""
+
+
+def need(module: str, package: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise FairnessError(
+            f"This model needs {module}, which does not import ({error}). Run `pip install {package}`."
+        ) from error
+
+
+def gpus() -> list[str]:
+    cuda = need("torch", "torch").cuda
+    return [f"cuda:{i}" for i in range(cuda.device_count())] if cuda.is_available() else []
+
+
+def choose_device(device: str) -> str:
+    """CUDA if there is one, else Apple's MPS, else the CPU; or the named device, if it exists."""
+    available = [*gpus(), *(["mps"] if need("torch", "torch").backends.mps.is_available() else []), "cpu"]
+    chosen = available[0] if device == "auto" else "cuda:0" if device == "cuda" else device
+    if chosen not in available:
+        raise FairnessError(f"There is no device {device!r} here. Choose 'auto' or one of: {', '.join(available)}.")
+    return chosen
+
+
+def precision(device: str, half: bool) -> Any:
+    """A context in which the forward pass runs in half precision if asked: bfloat16 on the CPU, else float16."""
+    import torch
+
+    kind = device.partition(":")[0]
+    return torch.autocast(kind, dtype=torch.bfloat16 if kind == "cpu" else torch.float16, enabled=half)
+
+
+def to_device(tensor: Any, device: str) -> Any:
+    return tensor.pin_memory().to(device, non_blocking=True) if device.startswith("cuda") else tensor.to(device)
+
+
+def by_shape(
+    batch: Sequence[Any], shape: Callable[[Any], Hashable], run: Callable[[list[Any]], list[Any]]
+) -> list[Any]:
+    """Run inputs of one shape together. Padding to a common shape would make a result depend on its batch."""
+    groups: dict[Hashable, list[int]] = {}
+    for i, item in enumerate(batch):
+        groups.setdefault(shape(item), []).append(i)
+    results: list[Any] = [None] * len(batch)
+    for members in groups.values():
+        for i, result in zip(members, run([batch[i] for i in members]), strict=True):
+            results[i] = result
+    return results
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def weights_digest(module: Any) -> str:
+    """A digest of samples from every tensor: quick, and different for any two trained models."""
+    digest = hashlib.sha256()
+    for name, tensor in module.state_dict().items():
+        flat = tensor.detach().reshape(-1)
+        digest.update(name.encode() + flat[:: max(len(flat) // 256, 1)].float().cpu().numpy().tobytes())
+    return "sampled-sha256:" + digest.hexdigest()
+
+
+def check_classes(wanted: Sequence[str] | None, known: Sequence[str], model: str) -> None:
+    for name in wanted or ():
+        if name not in known:
+            raise no_such(f"class of {model} named", name, known)

@@ -1,0 +1,81 @@
+"""Running a model over many images: decoding ahead of it, in batches that shrink when memory runs out."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from fiftyone_fairness.errors import FairnessError
+from fiftyone_fairness.models.base import Job, Model
+
+
+@dataclass
+class Done:
+    """A finished batch: the results by job, and why each other job's image could not be read."""
+
+    results: list[tuple[Job, Any]]
+    unreadable: dict[str, str]
+
+
+def batches(jobs: Iterable[Job], size: int) -> Iterator[list[Job]]:
+    """Whole images, until they hold `size` inputs."""
+    batch: list[Job] = []
+    inputs = 0
+    for job in jobs:
+        batch.append(job)
+        inputs += job.size
+        if inputs >= size:
+            yield batch
+            batch, inputs = [], 0
+    if batch:
+        yield batch
+
+
+class Runner:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._most: int | None = None
+
+    def run(self, work: Iterable[list[Job]]) -> Iterator[Done]:
+        # On a CPU, more decoders than one would only take cores from the model.
+        workers = 1 if self.model.device == "cpu" else min(os.cpu_count() or 1, 8)
+        ahead: deque[list[tuple[Job, Future[Any]]]] = deque()
+        pool = ThreadPoolExecutor(workers, thread_name_prefix="fairness-decode")
+        try:
+            for batch in work:
+                ahead.append([(job, pool.submit(self.model.prepare, job)) for job in batch])
+                if len(ahead) > 1:
+                    yield self._finish(ahead.popleft())
+            while ahead:
+                yield self._finish(ahead.popleft())
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _finish(self, pending: list[tuple[Job, Future[Any]]]) -> Done:
+        ready, unreadable = [], {}
+        for job, future in pending:
+            try:
+                ready.append((job, future.result()))
+            except FairnessError as error:
+                unreadable[job.path] = str(error)
+        results = self._predict([prepared for _, prepared in ready])
+        return Done([(job, result) for (job, _), result in zip(ready, results, strict=True)], unreadable)
+
+    def _predict(self, inputs: Sequence[Any]) -> list[Any]:
+        results: list[Any] = []
+        while len(results) < len(inputs):
+            part = inputs[len(results) :][: self._most]
+            try:
+                results += self.model.predict(part)
+            except (RuntimeError, MemoryError) as error:
+                if not isinstance(error, MemoryError) and "out of memory" not in str(error).lower():
+                    raise
+                if len(part) == 1:
+                    raise FairnessError(
+                        f"One image does not fit in the memory of {self.model.device}. Use a smaller model, half=True "
+                        "or device='cpu'. What is done so far is stored."
+                    ) from error
+                self._most = len(part) // 2
+        return results

@@ -1,0 +1,75 @@
+"""Operators that add a file's predictions or attributes to the open dataset."""
+
+from dataclasses import asdict
+from typing import Any
+
+from fiftyone.operators import types
+
+import fiftyone_fairness as fof
+from fiftyone_fairness.api import choices, previews
+from fiftyone_fairness.api.loading import LAYOUT_OPTIONS
+from fiftyone_fairness.errors import counted
+from fiftyone_fairness.operators import forms
+from fiftyone_fairness.operators.base import Context, FairnessOperator, Report, Result, arguments
+
+
+def _people_input(ctx: Context, inputs: types.Object) -> None:
+    fields = choices.people_fields(ctx.dataset)
+    if fields and fields != ["ground_truth"]:
+        forms.choice(ctx, inputs, "gt_field", "People", fields, default=forms.usual(fields, "ground_truth"))
+
+
+class ImportPredictions(FairnessOperator):
+    NAME, LABEL, ICON = "import_predictions", "Import predictions", "upload_file"
+
+    def form(self, ctx: Context, inputs: types.Object) -> None:
+        inputs.view_target(ctx, action_description="The model ran on")
+        kinds = {"file": "COCO results or a table", "folder": "A folder of YOLO text files"}
+        kind = forms.choice(ctx, inputs, "_kind", "Format", kinds, default="file")
+        source = forms.path(ctx, inputs, "source", "Predictions", kinds[kind], folder=kind == "folder")
+        inputs.str("label_field", label="Field", description="Where to store them", required=True)
+        _people_input(ctx, inputs)
+        if source:
+            forms.preview(ctx, inputs, lambda: previews.of_labels(source, **forms.values(ctx, ("sheet", "decimal"))))
+        if forms.more_options(ctx, inputs):
+            inputs.str("model", label="Model name", description="For the record. By default the file's name")
+            forms.text(ctx, inputs, "categories", "Class numbers", "Such as: 0=person; 1=bicycle")
+            forms.box_options(ctx, inputs)
+            forms.reading_options(ctx, inputs)
+            forms.flag(inputs, "skip_unknown_images", "Skip images that the dataset lacks")
+            forms.flag(inputs, "check", "Stop if another convention fits the people far better", default=True)
+            forms.flag(inputs, "overwrite", "Replace what the field holds")
+
+    def run(self, ctx: Context, progress: Report) -> Result:
+        done = fof.import_predictions(ctx.target_view(), **arguments(ctx, fof.import_predictions), progress=progress)
+        return {**asdict(done), "summary": f"Imported {counted(done.predictions, 'prediction')} as {done.label_field}."}
+
+    def __call__(self, samples: Any, source: Any, *, label_field: str, delegate: bool = False, **options: Any) -> Any:
+        return self.call(samples, {"source": source, "label_field": label_field, "delegate": delegate, **options})
+
+
+class AddAttributes(FairnessOperator):
+    NAME, LABEL, ICON = "add_attributes", "Add attributes from a spreadsheet", "table_view"
+
+    def form(self, ctx: Context, inputs: types.Object) -> None:
+        inputs.view_target(ctx, action_description="Add to")
+        table = forms.path(ctx, inputs, "table", "Table", "CSV, TSV, xlsx or Parquet", folder=False)
+        if not table:
+            return
+        columns = previews.columns(table, ctx.params.get("sheet") or None) if forms.in_app(ctx) else []
+        hint = "The column of file names or of person ids"
+        on = forms.choice(
+            ctx, inputs, "on", "Join on", columns, required=True, description=hint, default=previews.key_column(columns)
+        )
+        _people_input(ctx, inputs)
+        forms.preview(ctx, inputs, lambda: previews.of_attributes(table, on, **forms.values(ctx, LAYOUT_OPTIONS)))
+        if forms.more_options(ctx, inputs):
+            forms.attribute_options(ctx, inputs, columns)
+            forms.flag(inputs, "overwrite", "Replace attributes of the same names")
+
+    def run(self, ctx: Context, progress: Report) -> Result:
+        done = fof.add_attributes(ctx.target_view(), **arguments(ctx, fof.add_attributes))
+        return {**asdict(done), "summary": f"Added {', '.join(done.attributes)} to {done.matched:,} people or images."}
+
+    def __call__(self, samples: Any, table: Any, *, on: str, delegate: bool = False, **options: Any) -> Any:
+        return self.call(samples, {"table": table, "on": on, "delegate": delegate, **options})

@@ -1,0 +1,176 @@
+"""The data behind each tab. Every figure comes from `Audit` or `Comparison`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+import fiftyone_fairness as fof
+from fiftyone_fairness.api import browsing, choices
+
+Answer = dict[str, Any]
+Group = dict[str, Any]
+
+_MOST_EXPLAINED = 24
+
+
+def start(dataset: Any) -> Answer:
+    truths = choices.truth_fields(dataset)
+    truth = "ground_truth" if "ground_truth" in truths else next(iter(truths), None)
+    return {
+        "audits": [{"key": key, **audit} for key, audit in choices.audits(dataset).items()],
+        "truth": truth,
+        "predictions": [] if truth is None else choices.prediction_fields(dataset, truth),
+    }
+
+
+def audit(dataset: Any, key: str, view: str | None = None) -> Answer:
+    return browsing.describe(browsing.open_audit(dataset, key, view))
+
+
+def overview(dataset: Any, key: str, view: str | None = None, metric: str | None = None) -> Answer:
+    opened = browsing.open_audit(dataset, key, view)
+    return {
+        "overall": {name: opened.estimate(metric=name) for name in opened.metrics},
+        "findings": opened.findings(metric=metric),
+        "blind_spots": opened.coverage(metric=metric),
+    }
+
+
+def groups(
+    dataset: Any,
+    key: str,
+    attribute: str,
+    view: str | None = None,
+    metric: str | None = None,
+    concept: Any = None,
+    reference: Group | None = None,
+) -> Answer:
+    opened = browsing.open_audit(dataset, key, view)
+    estimates = _keyed(opened.by_group(attribute, concept=concept, metric=metric), "group")
+    gaps = _keyed(opened.disparities(attribute, reference=reference, concept=concept, metric=metric), "group")
+    rows = [{**estimate, "gap": gap} for estimate, gap in zip(estimates, gaps, strict=True)]
+    for row in sorted(rows, key=lambda row: -row["n"])[:_MOST_EXPLAINED]:
+        row["causes"] = opened.why_missed({attribute: row["group"]}, concept=concept)
+    return {"rows": rows, "reference": opened.estimate(reference, concept=concept, metric=metric)}
+
+
+def curves(
+    dataset: Any, key: str, group: Group, view: str | None = None, concept: Any = None, reference: Group | None = None
+) -> Answer:
+    opened = browsing.open_audit(dataset, key, view)
+    return {
+        kind: {
+            "group": opened.curve(kind, group, concept=concept),
+            "reference": opened.curve(kind, reference, concept=concept),
+        }
+        for kind in browsing.describe(opened)["curves"]
+    }
+
+
+def grid(dataset: Any, key: str, rows: str, columns: str, view: str | None = None, metric: str | None = None) -> Answer:
+    frame = browsing.open_audit(dataset, key, view).disparities(rows, columns, metric=metric)
+    return {"cells": _keyed(frame, "row", "column")}
+
+
+def question(
+    dataset: Any,
+    key: str,
+    group: Group,
+    view: str | None = None,
+    metric: str | None = None,
+    reference: Group | None = None,
+    concept: Any = None,
+    adjust: list[str] | None = None,
+) -> Answer:
+    opened = browsing.open_audit(dataset, key, view)
+    options = {"concept": concept, "metric": None if metric == opened.metrics[0] else metric, "adjust": adjust or None}
+    options = {name: value for name, value in options.items() if value is not None}
+    gap = opened.disparity(group, reference, **options)
+    others = opened if reference else browsing.everyone_else(opened, group, concept)
+    call = [repr(group), *([repr(reference)] if reference else []), *(f"{k}={v!r}" for k, v in options.items())]
+    subset = "" if view is None else ".subset(session.view)"
+    return {
+        "gap": gap,
+        "raw": opened.disparity(group, reference, concept=concept, metric=metric),
+        "group": opened.estimate(group, concept=concept, metric=metric),
+        "reference": others.estimate(reference, concept=concept, metric=metric),
+        "sentence": browsing.verdict(opened, group, concept, metric, gap),
+        "code": f"audit = fof.load_audit({dataset.name!r}, {key!r}){subset}\naudit.disparity({', '.join(call)})",
+    }
+
+
+def compare(
+    dataset: Any,
+    key: str,
+    candidate: str,
+    attribute: str,
+    view: str | None = None,
+    metric: str | None = None,
+    concept: Any = None,
+) -> Answer:
+    comparison = _comparison(dataset, key, candidate, view)
+    return {
+        "n": comparison.n,
+        "only_baseline": comparison.only_baseline,
+        "only_candidate": comparison.only_candidate,
+        "change": comparison.change(concept=concept, metric=metric),
+        "gained": comparison.count(concept=concept, changed="gained"),
+        "lost": comparison.count(concept=concept, changed="lost"),
+        "rows": _keyed(comparison.by_group(attribute, concept=concept, metric=metric), "group"),
+    }
+
+
+def show(
+    dataset: Any,
+    key: str,
+    view: str | None = None,
+    group: Group | None = None,
+    concept: Any = None,
+    missed: bool = False,
+    patches: bool = False,
+    others: bool = False,
+    candidate: str | None = None,
+    changed: str | None = None,
+) -> tuple[Any, Answer]:
+    """The view for a click, or None if it has nobody; and what to say about it.
+
+    Args:
+        others: show everyone else, rather than the group.
+        changed: show those who gained or lost under the `candidate`.
+    """
+    opened, label = browsing.open_audit(dataset, key, view), browsing.label(group or {}, concept)
+    if candidate is not None and changed is not None:
+        comparison = _comparison(dataset, key, candidate, view)
+        n = comparison.count(group, concept=concept, changed=changed)
+        people = comparison.view(group, concept=concept, changed=changed, patches=patches) if n else None
+        audits = [opened, comparison.candidate]
+    else:
+        if others:
+            opened, group, label = browsing.everyone_else(opened, group or {}, concept), None, f"everyone but {label}"
+        n = browsing.count(opened, group, concept)["missed" if missed else "all"]
+        people = opened.view(group, concept=concept, missed=missed, patches=patches) if n else None
+        audits = [opened]
+    return None if people is None else browsing.uncluttered(people, *audits), {"n": n, "label": label}
+
+
+def _comparison(dataset: Any, key: str, candidate: str, view: str | None) -> "fof.Comparison":
+    return fof.compare(browsing.open_audit(dataset, key, view), browsing.open_audit(dataset, candidate, view))
+
+
+def _keyed(frame: pd.DataFrame, *names: str) -> list[dict[Any, Any]]:
+    """The rows, with the attribute columns under fixed names."""
+    return frame.set_axis([*names, *frame.columns[len(names) :]], axis=1).to_dict("records")
+
+
+QUESTIONS: dict[str, Callable[..., Any]] = {
+    "start": start,
+    "audit": audit,
+    "stale": browsing.is_stale,
+    "overview": overview,
+    "groups": groups,
+    "curves": curves,
+    "grid": grid,
+    "question": question,
+    "compare": compare,
+}

@@ -1,0 +1,53 @@
+"""The panel's Python side: it passes the script's questions to `answers`, and its clicks to the App."""
+
+import logging
+from typing import Any
+
+import fiftyone.operators as foo
+from fiftyone.operators import types
+
+from fiftyone_fairness.api import browsing
+from fiftyone_fairness.api.plain import to_json
+from fiftyone_fairness.errors import FairnessError
+from fiftyone_fairness.panels import answers
+
+logger = logging.getLogger("fiftyone_fairness")
+
+
+class DisparityPanel(foo.Panel):
+    @property
+    def config(self) -> foo.PanelConfig:
+        return foo.PanelConfig(name="disparity_panel", label="Disparity", icon="balance", surfaces="grid")
+
+    def render(self, ctx: foo.ExecutionContext) -> types.Property:
+        return types.Property(
+            types.Object(), view=types.View(component="DisparityView", composite_view=True, ask=self.ask)
+        )
+
+    def ask(self, ctx: foo.ExecutionContext) -> dict[str, Any]:
+        """Answer one question. An exception would replace the whole panel, so it is sent as a message."""
+        try:
+            return {"answer": to_json(self._answer(ctx, ctx.params["what"], ctx.params.get("about") or {}))}
+        except FairnessError as error:
+            return {"error": str(error)}
+        except Exception as error:
+            logger.exception("The disparity panel failed")
+            return {
+                "error": f"Something went wrong ({type(error).__name__}: {error}). The server's log has the details."
+            }
+
+    def _answer(self, ctx: foo.ExecutionContext, what: str, about: dict[str, Any]) -> Any:
+        if what == "view":
+            return browsing.save_view(ctx.view)
+        if what == "back":
+            ctx.ops.set_view(browsing.restore_view(ctx.dataset, about["view"]))
+            return None
+        if what == "show":
+            view, shown = answers.show(ctx.dataset, **about)
+            if view is not None:
+                ctx.ops.set_view(view)
+            return shown
+        if what == "form":
+            ctx.prompt(f"{self.plugin_name}/{about['operator']}", params=about.get("params"))
+            return None
+        return answers.QUESTIONS[what](ctx.dataset, **about)

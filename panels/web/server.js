@@ -1,0 +1,66 @@
+// Asking the Python side, and the state that every tab shares.
+
+const { createContext, useCallback, useContext, useEffect, useRef, useState } = window.React;
+
+/** `ask`, the audit's description, what every question is `about`, and `show` for clicks. */
+export const Session = createContext(null);
+export const useSession = () => useContext(Session);
+
+export function useAsk(method) {
+  const latest = useRef();
+  latest.current = { trigger: window.__foo__.useTriggerPanelEvent(), method };
+  return useCallback(
+    (what, about = {}) =>
+      new Promise((resolve, reject) =>
+        latest.current.trigger(latest.current.method, { what, about }, false, (reply) => {
+          if (reply?.result && "answer" in reply.result) resolve(reply.result.answer);
+          else reject(new Error(reply?.result?.error ?? "The App's server did not answer."));
+        }),
+      ),
+    [],
+  );
+}
+
+/** The answer to a question, asked again when it or `version` changes. Replies that were overtaken are dropped. */
+export function useAnswer(ask, what, about, version) {
+  const [state, setState] = useState({});
+  const [attempt, setAttempt] = useState(0);
+  const question = about && JSON.stringify([what, about, version, attempt]);
+  useEffect(() => {
+    if (!question) return undefined;
+    let current = true;
+    ask(what, about).then(
+      (data) => current && setState({ question, data, about }),
+      (error) => current && setState({ question, error: error.message }),
+    );
+    return () => {
+      current = false;
+    };
+  }, [question]);
+  const loading = Boolean(question) && state.question !== question;
+  return { ...(question ? state : {}), loading, retry: () => setAttempt(attempt + 1) };
+}
+
+/** The answer to a question about the open audit. */
+export function useAuditAnswer(what, more) {
+  const { ask, about, version } = useSession();
+  return useAnswer(ask, what, more && { ...about, ...more }, version);
+}
+
+const remembered = new Map();
+
+/** State that outlives the component: the App rebuilds its panels when it reloads the dataset. */
+export function useKept(name, initial) {
+  const [, redraw] = useState(0);
+  const set = useCallback(
+    (value) => {
+      remembered.set(name, value);
+      redraw((n) => n + 1);
+    },
+    [name],
+  );
+  return [remembered.has(name) ? remembered.get(name) : initial, set];
+}
+
+/** A tab's setting, kept for each audit. */
+export const useSetting = (name, initial) => useKept(`${useSession().version}/${name}`, initial);

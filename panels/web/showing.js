@@ -1,0 +1,72 @@
+// Setting the App's grid to the people behind a click, and going back.
+
+import * as format from "./format.js";
+import { useKept } from "./server.js";
+import { h, Hint, mui, Row, useColours, useEffect, useRef, useState } from "./ui.js";
+
+const { Button, CircularProgress, ToggleButton, ToggleButtonGroup } = mui;
+
+/**
+ * `shown` is null while the grid holds the user's own view. After a click it has the `target`, what the server said of
+ * it, and the view to go `back` to. `stages` is how many stages the App's view has.
+ */
+export function useShowing(ask, about, dataset, stages) {
+  const [shown, setShown] = useKept(`${dataset}/shown`, null);
+  const [mode, setMode] = useKept("mode", { patches: true, missed: false });
+  const [status, setStatus] = useState({});
+  const latest = useRef(0);
+
+  // Clearing the view bar is another way back.
+  const before = useRef(stages);
+  useEffect(() => {
+    if (before.current > 0 && stages === 0) setShown(null);
+    before.current = stages;
+  }, [stages]);
+
+  async function attempt(step) {
+    const turn = (latest.current += 1);
+    setStatus({ busy: true });
+    const next = await step().catch((error) => ({ message: error.message }));
+    if (turn === latest.current) setStatus(next ?? {});
+  }
+
+  const show = (target, how = mode) =>
+    attempt(async () => {
+      const back = shown?.back ?? (await ask("view"));
+      const said = await ask("show", { ...about, ...target, ...how });
+      if (said.n === 0) return { message: `Nobody to show for ${said.label}${how.missed && !target.changed ? ": none was missed" : ""}. The grid is as it was.` };
+      return setShown({ target: { ...about, ...target }, back, missed: how.missed, ...said });
+    });
+
+  const goBack = () => attempt(() => ask("back", { view: shown.back }).then(() => setShown(null)));
+
+  function changeMode(change) {
+    setMode({ ...mode, ...change });
+    if (shown) show(shown.target, { ...mode, ...change });
+  }
+
+  return { shown, mode, status, show, goBack, changeMode };
+}
+
+function Toggle({ label, value, options, onChange }) {
+  return h(
+    ToggleButtonGroup,
+    { size: "small", exclusive: true, value, "aria-label": label, onChange: (_, next) => next !== null && onChange(next) },
+    options.map(([own, text]) => h(ToggleButton, { key: text, value: own, sx: { textTransform: "none", py: 0.2, px: 1, fontSize: 12.5 } }, text)),
+  );
+}
+
+export function ShowingBar({ shown, mode, status, goBack, changeMode }) {
+  const colours = useColours();
+  const kind = { gained: " gained", lost: " lost", either: " gained or lost" }[shown?.target.changed] ?? (shown?.missed ? " missed" : "");
+  const message = status.message ?? (shown ? `In the grid: ${format.people(shown.n)}${kind} \u00b7 ${shown.label}` : "Click any finding, dot or cell to see its people.");
+  return h(
+    Row,
+    { sx: { px: 2, py: 0.75, borderTop: `1px solid ${colours.line}`, bgcolor: colours.card } },
+    shown && h(Button, { size: "small", variant: "contained", onClick: goBack, sx: { textTransform: "none", py: 0.2 } }, "\u2190 Back"),
+    status.busy && h(CircularProgress, { size: 14, "aria-label": "Loading" }),
+    h(Hint, { role: "status", "data-cy": "showing", sx: { flex: "1 1 160px", ...(shown || status.message ? { color: colours.text } : {}) } }, message),
+    h(Toggle, { label: "Who to show", value: mode.missed, options: [[false, "All"], [true, "Missed"]], onChange: (missed) => changeMode({ missed }) }),
+    h(Toggle, { label: "How to show them", value: mode.patches, options: [[true, "Patches"], [false, "Images"]], onChange: (patches) => changeMode({ patches }) }),
+  );
+}

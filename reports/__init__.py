@@ -1,0 +1,1 @@
+"""Text and charts from an outcome table."""

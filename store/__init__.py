@@ -1,0 +1,1 @@
+"""All reading and writing of FiftyOne's datasets, views and runs."""

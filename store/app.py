@@ -1,0 +1,62 @@
+"""Making the plugin known to FiftyOne, and opening the App on its panel."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import fiftyone as fo
+import fiftyone.plugins as fop
+
+from fiftyone_fairness.errors import FairnessError
+
+PLUGIN = "@community/fairness"
+_PACKAGE = Path(__file__).parent.parent
+_MARKER = ".copied-by-fiftyone-fairness"
+
+
+def install_plugin() -> Path:
+    """Put the plugin in FiftyOne's plugins directory, unless the user has put it there themselves.
+
+    The App serves every file of a plugin's folder. An installed package is linked, so that it follows upgrades. A
+    checkout may hold private files, so only its manifest, its entry point and the panel's scripts are copied.
+    """
+    target = Path(fo.config.plugins_dir) / PLUGIN
+    ours = target.is_symlink() and (target.readlink().name == "fiftyone_fairness" or not target.exists())
+    if not ours and not (target / _MARKER).exists():
+        for plugin in fop.list_plugins(enabled="all"):
+            if plugin.name == PLUGIN:
+                return Path(plugin.directory)
+        if target.exists():
+            raise FairnessError(f"{target} is in the way of the plugin. Move it.")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if target.is_symlink():
+            target.unlink()
+        if not (_PACKAGE / "pyproject.toml").exists():
+            shutil.rmtree(target, ignore_errors=True)
+            try:
+                target.symlink_to(_PACKAGE, target_is_directory=True)
+                return target
+            except OSError:
+                pass  # Windows allows links only in developer mode
+        shutil.copytree(_PACKAGE / "panels" / "web", target / "panels" / "web", dirs_exist_ok=True)
+        (target / _MARKER).touch()
+        for name in ("__init__.py", "requirements.txt", "fiftyone.yml"):
+            shutil.copyfile(_PACKAGE / name, target / name)
+    except OSError as error:
+        raise FairnessError(
+            f"Cannot write {target} ({error.strerror}). Set FIFTYONE_PLUGINS_DIR to a folder of yours."
+        ) from error
+    return target
+
+
+def spaces() -> fo.Space:
+    panels = [fo.Panel(type="Samples", pinned=True), fo.Panel(type="disparity_panel")]
+    # A pane without `active_child` stays blank.
+    panes = [fo.Space(children=[panel], active_child=panel.component_id) for panel in panels]
+    return fo.Space(children=panes, orientation="horizontal", sizes=[0.42, 0.58])
+
+
+def launch(samples: Any, *, port: int | None, browser: bool) -> fo.Session:
+    install_plugin()
+    return fo.launch_app(samples, spaces=spaces(), address="127.0.0.1", port=port, remote=not browser)

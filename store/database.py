@@ -1,0 +1,47 @@
+"""Finding FiftyOne's database, and saying how to get one."""
+
+import shutil
+from pathlib import Path
+
+import fiftyone as fo
+import fiftyone.constants as foc
+from fiftyone.core.config import FiftyOneConfigError
+from fiftyone.core.odm import get_db_conn
+from pymongo.errors import ConnectionFailure
+
+from fiftyone_fairness.errors import FairnessError
+
+NO_DATABASE = (
+    "FiftyOne has no database here: install MongoDB (`conda install -c conda-forge mongodb=7.0`) and run "
+    "`fiftyone-fairness setup`, or set FIFTYONE_DATABASE_URI to a running server."
+)
+
+
+def connect() -> None:
+    try:
+        get_db_conn()
+    except FiftyOneConfigError:
+        raise FairnessError(NO_DATABASE) from None
+    except ConnectionFailure as error:
+        raise FairnessError("FiftyOne's database does not answer: start it, or check FIFTYONE_DATABASE_URI.") from error
+
+
+def provide_mongod(mongod: str | None) -> str:
+    """Link a `mongod` into the one folder where FiftyOne looks, unless it has a database. Returns what it uses."""
+    target = Path(foc.FIFTYONE_DB_BIN_DIR) / "mongod"
+    if mongod is None and fo.config.database_uri:
+        return "the server that FIFTYONE_DATABASE_URI or FiftyOne's config names"
+    if mongod is None and (target.exists() or target.with_suffix(".exe").exists()):
+        return str(target)
+    found = shutil.which(mongod or "mongod")
+    if found is None:
+        raise FairnessError(NO_DATABASE if mongod is None else f"{mongod} is not a program. Give the path of mongod.")
+    if target.exists() and not target.is_symlink():
+        raise FairnessError(f"FiftyOne came with its own mongod, at {target}. Run setup without --mongod.")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.unlink(missing_ok=True)
+        target.symlink_to(Path(found).resolve())
+    except OSError as error:
+        raise FairnessError(f"Cannot link {target} ({error.strerror}). Set FIFTYONE_DATABASE_URI instead.") from error
+    return found
