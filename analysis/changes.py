@@ -111,7 +111,7 @@ def _verdict(before: float, after: float, change: Gap, p_corrected: float, own: 
     if p_corrected > 0.05 or change.low <= 0 <= change.high:
         return UNCLEAR
     if abs(after) >= abs(before):
-        return REVERSED if before * after < 0 and abs(before) > (change.high - change.low) / 2 else WIDENED
+        return REVERSED if before * after < 0 and abs(before) > abs(after) / 4 else WIDENED
     behind, ahead = (own, others) if before * sign < 0 else (others, own)
     caught_up = min(behind.low * sign, behind.high * sign) > 0
     return LEVELLED_DOWN if not caught_up and -ahead.value * sign > behind.value * sign else NARROWED

@@ -3,41 +3,23 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fiftyone_fairness.analysis import wording
 from fiftyone_fairness.analysis.folding import fold
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
-from fiftyone_fairness.analysis.queries import Scope, to_gaps
+from fiftyone_fairness.analysis.queries import Scope, benjamini_hochberg, to_gaps
 from fiftyone_fairness.analysis.results import Gap
-from fiftyone_fairness.analysis.search import PRIMARY, Test
+from fiftyone_fairness.analysis.search import ALPHA, PRIMARY, Test
 from fiftyone_fairness.core.values import Value, fold_name
 
-COLUMNS = [
-    "concept",
-    "group",
-    "value",
-    "low",
-    "high",
-    "p_value",
-    "family",
-    "n",
-    "n_reference",
-    "p_corrected",
-    "worse",
-    "sentence",
-    "raw",
-    "raw_low",
-    "raw_high",
-    "adjusted",
-    "adjusted_low",
-    "adjusted_high",
-    "adjusted_for",
-    "n_dropped",
-    "restates",
-    "folded_under",
-]
+COLUMNS = (
+    "concept", "group", "value", "low", "high", "p_value", "family", "n", "n_reference", "n_group", "p_corrected",
+    "worse", "sentence", "raw", "raw_low", "raw_high", "adjusted", "adjusted_low", "adjusted_high", "adjusted_for",
+    "n_dropped", "restates", "folded_under",
+)  # fmt: skip
 _CONDITIONS = ("boxsize", "lighting")
 
 
@@ -54,6 +36,7 @@ def findings(table: Outcomes, metric: Metric, tests: Sequence[Test], *, folded: 
         if lead != position:
             restated.setdefault(lead, []).append(labels[position])
 
+    standing = _standing_alone(ranked, leads, sum(test.family != PRIMARY for test in tests))
     beside = _SideBySide(table, metric)
     rows = [
         {
@@ -69,12 +52,26 @@ def findings(table: Outcomes, metric: Metric, tests: Sequence[Test], *, folded: 
             "folded_under": None if lead == position else labels[lead],
         }
         for position, (test, lead) in enumerate(zip(ranked, leads, strict=True))
-        if folded or lead == position
+        if lead in standing and (folded or lead == position)
     ]
     frame = pd.DataFrame(rows, columns=COLUMNS)
     for name in ("concept", "folded_under"):
         frame[name] = pd.Series([row[name] for row in rows], dtype=object)
     return frame.astype({"worse": bool})
+
+
+def _standing_alone(ranked: Sequence[Test], leads: Sequence[int], n_exploratory: int) -> set[int]:
+    """The leads that survive without help from restatements.
+
+    Benjamini-Hochberg is the more lenient the more it finds, and one real gap shows in hundreds of slices. Counting
+    those would let chance findings through beside it, so here only distinct ones count.
+    """
+    distinct = sorted(set(leads))
+    exploratory = [lead for lead in distinct if ranked[lead].family != PRIMARY]
+    p_values = np.ones(n_exploratory)
+    p_values[: len(exploratory)] = [ranked[lead].gap.p_value for lead in exploratory]
+    failing = {lead for lead, p in zip(exploratory, benjamini_hochberg(p_values), strict=False) if p > ALPHA}
+    return set(distinct) - failing
 
 
 def confounders(table: Outcomes, group: Sequence[str], concept: object) -> list[str]:
@@ -96,6 +93,7 @@ class _SideBySide:
         adjust = confounders(self.table, list(test.group), test.concept)
         raw, adjusted = self._gap(test, ()), self._gap(test, tuple(adjust))
         return {
+            "n_group": raw.n,
             "raw": raw.value,
             "raw_low": raw.low,
             "raw_high": raw.high,

@@ -87,7 +87,6 @@ def _from_frame(frame: pd.DataFrame, name: str) -> Table:
 
 def _read_parquet(data: bytes, path: Path) -> pd.DataFrame:
     try:
-        import pyarrow
         import pyarrow.parquet
     except ImportError as error:
         raise FairnessError(f"Reading {path.name} needs pyarrow. Run `pip install pyarrow`.") from error
@@ -95,7 +94,9 @@ def _read_parquet(data: bytes, path: Path) -> pd.DataFrame:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
         limits.enforce("TABLE_CELLS", file.metadata.num_rows * file.metadata.num_columns, path.name, "cells")
         return file.read().to_pandas(integer_object_nulls=True)
-    except (pyarrow.ArrowException, OSError) as error:
+    except FairnessError:
+        raise
+    except Exception as error:  # damaged metadata fails in pyarrow, pandas or json
         raise FairnessError(f"{path.name} is not a whole Parquet file ({error}). Export it again.") from error
 
 

@@ -39,7 +39,7 @@ class Evaluate(FairnessOperator):
         if not truths and "gt_field" not in ctx.params:
             forms.block(inputs, "This dataset has no ground truth. Load labelled photos first.")
             return
-        inputs.view_target(ctx, action_description="Evaluate")
+        forms.target(ctx, inputs, "Evaluate")
         truth = forms.choice(
             ctx, inputs, "gt_field", "Ground truth", truths, default=forms.usual(truths, "ground_truth")
         )

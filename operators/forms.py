@@ -6,6 +6,7 @@ from typing import Any
 
 import fiftyone.operators as foo
 from fiftyone.operators import types
+from fiftyone.operators.constants import ViewTarget
 
 from fiftyone_fairness.api.previews import Preview
 from fiftyone_fairness.errors import FairnessError
@@ -71,6 +72,13 @@ def block(inputs: types.Object, message: str) -> None:
     """Say why the form cannot be sent, and keep it from being sent."""
     view = types.Warning(label="Not ready", description=literal(message))
     inputs.view("_blocked", view, invalid=True, error_message=message)
+
+
+def target(ctx: Context, inputs: types.Object, action: str) -> None:
+    """The dataset or the current view. The dataset is the default: the view is often just the panel's last click."""
+    patches = ctx.view.has_field("sample_id") and not ctx.dataset.has_field("sample_id")
+    default = ViewTarget.DATASET_VIEW if patches else ViewTarget.DATASET
+    inputs.view_target(ctx, action_description=action, allow_dataset_view=patches, default_target=default)
 
 
 def path(

@@ -23,7 +23,7 @@ class ImportPredictions(FairnessOperator):
     NAME, LABEL, ICON = "import_predictions", "Import predictions", "upload_file"
 
     def form(self, ctx: Context, inputs: types.Object) -> None:
-        inputs.view_target(ctx, action_description="The model ran on")
+        forms.target(ctx, inputs, "The model ran on")
         kinds = {"file": "COCO results or a table", "folder": "A folder of YOLO text files"}
         kind = forms.choice(ctx, inputs, "_kind", "Format", kinds, default="file")
         source = forms.path(ctx, inputs, "source", "Predictions", kinds[kind], folder=kind == "folder")
@@ -52,7 +52,7 @@ class AddAttributes(FairnessOperator):
     NAME, LABEL, ICON = "add_attributes", "Add attributes from a spreadsheet", "table_view"
 
     def form(self, ctx: Context, inputs: types.Object) -> None:
-        inputs.view_target(ctx, action_description="Add to")
+        forms.target(ctx, inputs, "Add to")
         table = forms.path(ctx, inputs, "table", "Table", "CSV, TSV, xlsx or Parquet", folder=False)
         if not table:
             return

@@ -34,7 +34,7 @@ class ApplyDetector(FairnessOperator):
     NAME, LABEL, ICON = "apply_detector", "Run a detector", "center_focus_strong"
 
     def form(self, ctx: Context, inputs: types.Object) -> None:
-        inputs.view_target(ctx, action_description="Run on")
+        forms.target(ctx, inputs, "Run on")
         models = types.AutocompleteView(allow_user_input=True)
         for name in choices.detectors():
             models.add_choice(name, label=name)
@@ -57,7 +57,7 @@ class ApplyClip(FairnessOperator):
     NAME, LABEL, ICON = "apply_clip", "Classify with CLIP", "sell"
 
     def form(self, ctx: Context, inputs: types.Object) -> None:
-        inputs.view_target(ctx, action_description="Run on")
+        forms.target(ctx, inputs, "Run on")
         hint = "ARCHITECTURE:WEIGHTS, hf-hub:ORG/NAME or local-dir:FOLDER"
         inputs.str("model", label="open_clip model", description=hint, default=DEFAULT_MODEL)
         fields = [*choices.people_fields(ctx.dataset), _WHOLE_IMAGE]

@@ -151,7 +151,17 @@ def show(
         n = browsing.count(opened, group, concept)["missed" if missed else "all"]
         people = opened.view(group, concept=concept, missed=missed, patches=patches) if n else None
         audits = [opened]
-    return None if people is None else browsing.uncluttered(people, *audits), {"n": n, "label": label}
+    on_people = [own.info["parameters"] for own in audits if own.info["on_people"]]
+    printed = (
+        {"field": on_people[0]["gt_field"], "attributes": [own["pred_field"] for own in on_people]}
+        if on_people
+        else None
+    )
+    return None if people is None else browsing.uncluttered(people, *audits), {
+        "n": n,
+        "label": label,
+        "printed": printed,
+    }
 
 
 def _comparison(dataset: Any, key: str, candidate: str, view: str | None) -> "fof.Comparison":

@@ -126,10 +126,7 @@ class _Figure:
         if person.has_facial_hair:
             self.shape((14, 17, 28, 25), colour, HAIR)
         if person.has_eyeware:
-            self.pair((14, 10.4, 20.6, 15.6), "#3b4a5c", SKIN, 1.5)
-        self.pair((15.4, 11.4, 19.2, 14.6), "#ffffff", SKIN)
-        self.pair((16.6, 12, 18.4, 14.2), "#1a1a1a", SKIN)
-        self.shape((18.5, 18.6, 23.5, 20.2), "#b8574f", SKIN)
+            self.pair((13.5, 11, 21.2, 14.6), "#5f7fa6", SKIN, 1.5)
         if person.has_face_mask:
             self.shape((13.5, 16, 28.5, 23.5), "#bfe3f5", CLOTHING, 3)
         if person.has_cap:

@@ -21,7 +21,7 @@ function Gaps({ data, about }) {
   const line = (tag, cells) => cells.map((content, i) => cell(tag, content, i, i === 0 || i === 3));
   const body = data.rows.map((row, i) => {
     const group = { [about.attribute]: row.group };
-    const tone = row.verdict === "narrowed" ? colours.better : /^(no clear|too few)/.test(row.verdict) ? colours.soft : colours.worse;
+    const tone = row.verdict === "narrowed" ? colours.better : /^(no clear|too few|reversed)/.test(row.verdict) ? colours.soft : colours.worse;
     const nowrap = (content) => h("span", { style: { whiteSpace: "nowrap" } }, content);
     return h(
       "tr",

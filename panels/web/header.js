@@ -19,6 +19,7 @@ function Actions({ auditKey, openForm }) {
       Menu,
       { anchorEl: anchor, open: Boolean(anchor), onClose: () => setAnchor(null), sx: { zIndex: 2000 } },
       [["rerun_audit", "Rerun"], ["rename_audit", "Rename"], ["delete_audit", "Delete"]].map(([operator, label]) => item(operator, `${label} this audit`, { key: auditKey })),
+      item("compare", "Compare two audits"),
       [...STEPS].reverse().flatMap(({ title, forms }) => [h(Divider, { key: title }), ...forms.map(([operator, label]) => item(operator, label))]),
     ),
   );

@@ -62,7 +62,7 @@ function Finding({ finding, rank, reach }) {
   const colour = finding.worse ? colours.worse : colours.better;
   const alike = finding.adjusted_for.map((name) => (name === "concept" ? "class" : format.words(name))).join(", ");
   const fades = finding.adjusted !== null && finding.adjusted_low <= 0 && finding.adjusted_high >= 0;
-  const more = finding.restates.length - 3;
+  const more = finding.restates.length - 2;
   return h(
     Row,
     { ...pressable(`Show: ${finding.sentence}`, () => show({ group: finding.group, concept: finding.concept })), "data-cy": "finding", sx: { flexWrap: "nowrap", alignItems: "flex-start", p: 1, borderTop: `1px solid ${colours.line}` } },
@@ -74,8 +74,9 @@ function Finding({ finding, rank, reach }) {
       h(GapBar, { label: "raw", value: finding.raw, low: finding.raw_low, high: finding.raw_high, reach, colour }),
       alike && h(GapBar, { label: `with the same ${alike}`, value: finding.adjusted, low: finding.adjusted_low, high: finding.adjusted_high, reach, colour: fades ? colours.muted : colour }),
       alike && fades && h(Hint, { sx: { fontStyle: "italic" } }, "Among people who are alike in those, the gap is no longer clear. They may explain it."),
+      finding.n_group > finding.n && h(Hint, null, `${format.count(finding.n_group - finding.n)} more in this group had nobody of their class to compare with.`),
       finding.family === "exploratory" && h(Hint, null, "Exploratory: one of many small slices. Confirm it on new data."),
-      finding.restates.length > 0 && h(Hint, null, `Also seen as: ${finding.restates.slice(0, 3).join("; ")}${more > 0 ? `; and ${more} more` : ""}`),
+      finding.restates.length > 0 && h(Hint, null, `Also seen as: ${finding.restates.slice(0, 2).join("; ")}${more > 0 ? `; and ${more} more` : ""}`),
     ),
   );
 }

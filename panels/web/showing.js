@@ -6,6 +6,17 @@ import { h, Hint, mui, Row, useColours, useEffect, useRef, useState } from "./ui
 
 const { Button, CircularProgress, ToggleButton, ToggleButtonGroup } = mui;
 
+/** Sets which attributes the App prints on a field's labels, and returns those that it printed before. */
+function useLabelText() {
+  const state = window.__fos__.shownLabelAttributes;
+  return window.recoil.useRecoilCallback(({ set, snapshot }) => (field, attributes) => {
+    if (!state) return undefined;
+    const before = snapshot.getLoadable(state(field)).valueMaybe();
+    set(state(field), attributes);
+    return before;
+  }, []);
+}
+
 /**
  * `shown` is null while the grid holds the user's own view. After a click it has the `target`, what the server said of
  * it, and the view to go `back` to. `stages` is how many stages the App's view has.
@@ -15,6 +26,7 @@ export function useShowing(ask, about, dataset, stages) {
   const [mode, setMode] = useKept("mode", { patches: true, missed: false });
   const [status, setStatus] = useState({});
   const latest = useRef(0);
+  const setLabelText = useLabelText();
 
   // Clearing the view bar is another way back.
   const before = useRef(stages);
@@ -35,10 +47,17 @@ export function useShowing(ask, about, dataset, stages) {
       const back = shown?.back ?? (await ask("view"));
       const said = await ask("show", { ...about, ...target, ...how });
       if (said.n === 0) return { message: `Nobody to show for ${said.label}${how.missed && !target.changed ? ": none was missed" : ""}. The grid is as it was.` };
-      return setShown({ target: { ...about, ...target }, back, missed: how.missed, ...said });
+      // A class that is stored on the people has no box of its own, so it is printed beside their label.
+      const printed = said.printed && [said.printed.field, setLabelText(said.printed.field, ["label", ...said.printed.attributes])];
+      return setShown({ ...said, target: { ...about, ...target }, back, missed: how.missed, printed: shown?.printed ?? printed });
     });
 
-  const goBack = () => attempt(() => ask("back", { view: shown.back }).then(() => setShown(null)));
+  const goBack = () =>
+    attempt(async () => {
+      await ask("back", { view: shown.back });
+      if (shown.printed?.[1]) setLabelText(...shown.printed);
+      setShown(null);
+    });
 
   function changeMode(change) {
     setMode({ ...mode, ...change });

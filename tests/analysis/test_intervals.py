@@ -1,0 +1,118 @@
+import calibration
+import numpy as np
+import pandas as pd
+import pytest
+import simulations
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import fiftyone_fairness as fof
+from fiftyone_fairness.analysis import coverage, queries
+
+tables = st.lists(
+    st.tuples(
+        st.sampled_from([0, 0.1, 0.5, 1]), st.sampled_from([["a"], ["b"], ["a", "b"], ["c"], []]), st.integers(0, 5)
+    ),
+    max_size=30,
+).map(lambda rows: pd.DataFrame([(1, ["a"], 0), (0, ["b"], 1), *rows], columns=["y", "g", "image"]))
+
+
+def audit_of(table, **options):
+    return fof.evaluate_table(pd.DataFrame(table), score="y", attributes=["g"], **options)
+
+
+def figures(result):
+    return result.value, result.low, result.high
+
+
+def test_twelve_of_twenty_against_ninety_of_a_hundred():
+    audit = audit_of({"y": [1] * 12 + [0] * 8 + [1] * 90 + [0] * 10, "g": ["a"] * 20 + ["b"] * 100})
+
+    gap = audit.disparity({"g": "a"})
+
+    assert figures(audit.recall({"g": "a"}))[1:] == pytest.approx(stats.binomtest(12, 20).proportion_ci())
+    assert (*figures(gap), gap.p_value) == pytest.approx((-0.3, -0.5448, -0.0777, 0.0052), abs=5e-5)
+    assert coverage.more_people(20, gap.value, gap.high - gap.value, -0.1) == 30
+
+
+def test_people_in_one_image_count_for_less():
+    table = {"y": [0.9, 0.8, 0, 0.2, 0.7, 1, 0.6, 0.8], "g": "a", "image": [0, 0, 1, 1, 2, 3, 4, 5]}
+
+    assert figures(audit_of(table, cluster="image").recall()) == pytest.approx((0.625, 0.1854, 0.9451), abs=5e-5)
+
+
+def test_a_gap_that_is_all_class_mix_adjusts_to_zero():
+    y = [1] * 9 + [0] + [1] * 81 + [0] * 9 + [1] * 45 + [0] * 45 + [1] * 5 + [0] * 5
+    table = {"y": y, "g": ["a"] * 10 + ["b"] * 90 + ["a"] * 90 + ["b"] * 10, "class": ["easy"] * 100 + ["hard"] * 100}
+    audit = audit_of(table, concept="class")
+
+    assert figures(audit.disparity({"g": "a"})) == pytest.approx((-0.32, -0.4395, -0.1895), abs=5e-5)
+    assert figures(audit.disparity({"g": "a"}, adjust=["concept"])) == pytest.approx((0, -0.2111, 0.2176), abs=5e-5)
+
+
+def test_an_adjusted_gap_says_how_many_had_nobody_to_compare_with():
+    audit = audit_of({"y": [1, 0, 1, 1, 0], "g": list("abaab"), "class": list("xxyyz")}, concept="class")
+
+    gap = audit.disparity({"g": "a"}, adjust="concept")
+
+    assert (gap.value, gap.n, gap.n_reference, gap.n_dropped) == (1, 1, 1, 3)
+
+
+@given(tables)
+def test_any_interval_holds_its_value_and_has_width(table):
+    audit = audit_of(table, cluster="image")
+    estimate, gap = audit.recall({"g": "a"}), audit.disparity({"g": "a"}, {"g": "b"})
+
+    assert 0 <= estimate.low <= estimate.value <= estimate.high <= 1
+    assert estimate.high > estimate.low
+    assert -1 <= gap.low <= gap.value <= gap.high <= 1
+    assert 0 <= gap.p_value <= 1
+    assert gap.value == pytest.approx(estimate.value - audit.recall({"g": "b"}).value)
+
+
+@given(tables)
+def test_swapping_the_sides_mirrors_a_gap_and_row_order_changes_nothing(table):
+    gap = audit_of(table, cluster="image").disparity({"g": "a"}, {"g": "b"})
+    swapped = audit_of(table[::-1], cluster="image").disparity({"g": "b"}, {"g": "a"})
+
+    assert (*figures(gap), gap.p_value) == pytest.approx(
+        (-swapped.value, -swapped.high, -swapped.low, swapped.p_value), abs=1e-6
+    )
+
+
+def test_a_group_against_itself_has_a_gap_of_exactly_zero():
+    assert audit_of({"y": [1, 0, 1], "g": "a"}).disparity({"g": "a"}, {"g": "a"}) == fof.Gap(0, 0, 0, 1, 3, 3)
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=20))
+def test_benjamini_hochberg_equals_scipy(p_values):
+    assert queries.benjamini_hochberg(np.array(p_values)) == pytest.approx(stats.false_discovery_control(p_values))
+
+
+def test_holm_steps_down():
+    assert queries.holm(np.array([0.03, 0.01, 0.04, 0.5])) == pytest.approx([0.09, 0.04, 0.09, 0.5])
+
+
+@pytest.mark.parametrize("scenario", [s for s in simulations.SCENARIOS if s.n <= 10_000], ids=lambda s: s.name)
+def test_intervals_cover_in_a_quick_simulation(scenario):
+    covered, width = simulations.calibrate(scenario, runs=300)
+
+    # At 300 runs, coverage is known to about 0.013 and width to about 4%.
+    assert covered >= 0.91
+    assert width <= 1.35 or not scenario.tight
+
+
+def test_findings_are_rare_without_a_disparity():
+    assert max(calibration.false_findings(20)) <= 0.15
+
+
+def test_a_planted_gap_ranks_first():
+    assert calibration.planted_first(10) >= 0.9
+
+
+def test_simpsons_paradox_is_a_raw_gap_and_no_finding():
+    raw, holds_zero, no_finding = calibration.simpson(30)
+
+    assert raw == pytest.approx(-0.05, abs=0.01)
+    assert min(holds_zero, no_finding) >= 0.85

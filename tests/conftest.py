@@ -1,0 +1,104 @@
+"""Tests get a database and a plugins folder of their own. This runs before anything imports FiftyOne."""
+
+import atexit
+import os
+import shutil
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+_home = Path(tempfile.mkdtemp(prefix="fairness-tests-"))
+atexit.register(shutil.rmtree, _home, ignore_errors=True)
+os.environ.update(
+    FIFTYONE_DO_NOT_TRACK="true",
+    FIFTYONE_DATABASE_DIR=str(_home / "db"),
+    FIFTYONE_DATABASE_NAME=f"fairness_tests_{uuid.uuid4().hex[:8]}",
+    FIFTYONE_DEFAULT_DATASET_DIR=str(_home / "datasets"),
+    FIFTYONE_PLUGINS_DIR=str(_home / "plugins"),
+    FIFTYONE_SHOW_PROGRESS_BARS="false",
+    YOLO_CONFIG_DIR=str(_home),
+    YOLO_OFFLINE="true",
+    YOLO_AUTOINSTALL="false",
+    ULTRALYTICS_SAFE_LOAD="1",
+    MPLBACKEND="Agg",
+)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("FAIRNESS_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("FAIRNESS_TEST_DATA does not name the folder of real test data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def fo():
+    """FiftyOne, connected, with the plugin installed."""
+    import fiftyone
+
+    from fiftyone_fairness.store import app, database
+
+    database.connect()
+    app.install_plugin()
+    yield fiftyone
+    fiftyone.core.odm.get_db_client().drop_database(os.environ["FIFTYONE_DATABASE_NAME"])
+
+
+@pytest.fixture
+def name(fo):
+    return f"test-{uuid.uuid4().hex[:10]}"
+
+
+@pytest.fixture(scope="session")
+def demo(fo):
+    """The demo's dataset. Tests that change it work on a clone."""
+    from fiftyone_fairness.api.demo import demo
+
+    return demo(images=500)[0]
+
+
+@pytest.fixture
+def scene(tmp_path):
+    from support.scene import Scene
+
+    return Scene(tmp_path)
+
+
+@pytest.fixture
+def dataset(scene, name):
+    """The scene's people, with its detections as "pred"."""
+    import fiftyone_fairness as fof
+
+    dataset = fof.load_coco(scene.images, scene.coco(), name=name)
+    fof.import_predictions(dataset, scene.results(), label_field="pred")
+    return dataset
+
+
+@pytest.fixture(scope="session")
+def trained():
+    """Fetches weights by their function in `support.weights`, or skips the test if they cannot be had."""
+    from support import weights
+
+    def fetch(name, *arguments):
+        try:
+            return getattr(weights, name)(*arguments)
+        except weights.UnavailableError as error:
+            pytest.skip(str(error))
+
+    return fetch
+
+
+@pytest.fixture
+def photos(data, name):
+    """Real photos, with COCO's person labels."""
+    import fiftyone_fairness as fof
+
+    return fof.load_coco(data / "coco_people/images", data / "coco_people/instances.json", name=name)

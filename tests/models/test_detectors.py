@@ -1,0 +1,217 @@
+"""The real libraries, on trained weights, against their own output."""
+
+import os
+import random
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import fiftyone_fairness as fof
+from fiftyone_fairness.core import masks
+from support.processes import kill_during
+from support.weights import DETR
+
+PREDICTED = [f"yolo.detections.{name}" for name in ("label", "bounding_box", "confidence")]
+
+
+def corners(detections):
+    boxes = np.array([found.bounding_box for found in detections])
+    return np.column_stack((boxes[:, :2], boxes[:, :2] + boxes[:, 2:]))
+
+
+def assert_same_predictions(ours, theirs):
+    for (labels, boxes, scores), expected in zip(zip(*ours, strict=True), zip(*theirs, strict=True), strict=True):
+        assert labels == expected[0]
+        np.testing.assert_allclose(np.reshape(boxes, (-1, 4)), np.reshape(expected[1], (-1, 4)), atol=1e-4)
+        np.testing.assert_allclose(scores, expected[2], atol=1e-4)
+
+
+def test_detr_on_real_photos_gives_the_known_mar(photos, trained):
+    trained("from_hub", DETR)
+
+    run = fof.apply_detector(photos, f"hf:{DETR}", label_field="detr")
+    audit = fof.evaluate(photos, "detr")
+
+    assert (run.processed, audit.recall().n) == (28, 138)
+    assert audit.recall().value == pytest.approx(0.628261, abs=0.02)
+    assert (audit.info["model"]["model"], audit.info["model"]["min_confidence"]) == (f"hf:{DETR}", 0.001)
+    assert audit.recall({"box_size": "under 1%"}).value < audit.recall({"box_size": "20% or more"}).value
+
+
+@pytest.mark.parametrize("enlarged", [False, True])
+def test_yolo_equals_ultralytics(fo, photos, trained, tmp_path, enlarged):
+    from ultralytics import YOLO
+
+    view = photos.limit(5)
+    for sample in view if enlarged else ():
+        image, sample.filepath = Image.open(sample.filepath), str(tmp_path / sample.filename)
+        image.resize((image.width * 3, image.height * 3)).save(sample.filepath)
+        sample.save()
+
+    fof.apply_detector(view, trained("yolo"), label_field="yolo", reduced_decode=False)
+
+    for sample in view:
+        theirs, ours = (
+            YOLO(trained("yolo")).predict(sample.filepath, conf=0.001, verbose=False)[0],
+            sample.yolo.detections,
+        )
+        assert [found.label for found in ours] == [theirs.names[int(c)] for c in theirs.boxes.cls]
+        np.testing.assert_allclose([found.confidence for found in ours], theirs.boxes.conf, atol=1e-4)
+        np.testing.assert_allclose(corners(ours), theirs.boxes.xyxyn, atol=2e-3 if enlarged else 1e-4)
+    assert photos.exists("yolo").values("id") == view.values("id")
+
+
+def test_yolo_masks_equal_ultralytics(photos, trained, tmp_path):
+    from pycocotools import mask as coco_mask
+    from ultralytics import YOLO
+
+    weights, sample = trained("yolo_seg", tmp_path / "seg.pt"), photos.first()
+
+    fof.apply_detector(photos.limit(1), weights, label_field="seg")
+
+    theirs = YOLO(weights).predict(sample.filepath, conf=0.001, retina_masks=True, verbose=False)[0].masks.data.numpy()
+    assert len(sample.seg.detections) == len(theirs) > 0
+    for found, pixels in zip(sample.seg.detections, theirs, strict=True):
+        stored = masks.Mask(masks.encode(found.mask), getattr(found, "mask_overflow", None))
+        assert np.array_equal(coco_mask.decode(masks.to_coco(stored, found.bounding_box, *pixels.shape[::-1])), pixels)
+    assert fof.evaluate(photos, "seg", use_masks=True).recall().n == len(sample.ground_truth.detections)
+
+
+def test_masks_of_a_large_photo_line_up_with_those_of_the_small_one(fo, photos, trained, tmp_path):
+    weights, sample = trained("yolo_seg", tmp_path / "seg.pt"), photos.first()
+    fof.apply_detector(photos.limit(1), weights, label_field="small")
+    image, sample.filepath = Image.open(sample.filepath), str(tmp_path / "large.png")
+    image.resize((image.width * 3, image.height * 3), Image.Resampling.NEAREST).save(sample.filepath)
+    sample.compute_metadata(overwrite=True)
+
+    fof.apply_detector(photos.limit(1), weights, label_field="large")
+
+    surest = photos.filter_labels("small", fo.ViewField("confidence") > 0.5)
+    assert fof.evaluate(surest, "large", gt_field="small", use_masks=True).estimate(metric="ar75").value == 1
+
+
+def test_a_turned_photo_gives_the_upright_ones_boxes_and_a_damaged_one_is_listed(fo, data, trained, tmp_path, name):
+    upright, exif = Image.open(data / "coco_people/images/000000000785.jpg"), Image.Exif()
+    exif[274] = 6
+    upright.save(tmp_path / "a.png")
+    upright.rotate(90, expand=True).save(tmp_path / "b.png", exif=exif)
+    (tmp_path / "c.png").write_bytes((tmp_path / "a.png").read_bytes()[:3000])
+    dataset = fo.Dataset(name)
+    dataset.add_samples([fo.Sample(filepath=str(tmp_path / f"{file}.png")) for file in "abcd"])
+
+    with pytest.warns(fof.FairnessWarning, match=r"Skipped 2 images.*c\.png"):
+        run = fof.apply_detector(dataset, trained("yolo"), label_field="yolo")
+
+    boxes = dataset.values("yolo.detections.bounding_box")
+    np.testing.assert_allclose(boxes[0], boxes[1], atol=1e-5)
+    assert (boxes[2:], [Path(path).name for path in run.unreadable]) == ([None, None], ["c.png", "d.png"])
+
+
+def test_a_zoo_name_and_a_fiftyone_model_run(fo, photos, trained):
+    import fiftyone.utils.ultralytics as fou
+    from ultralytics import YOLO
+
+    trained("from_hub", DETR)
+    view = photos.limit(2)
+
+    fof.apply_detector(view, fou.convert_ultralytics_model(YOLO(trained("yolo"))), label_field="model")
+    fof.apply_detector(view, "detection-transformer-torch", label_field="zoo")
+
+    assert fof.evaluate(view, "model", person_labels=["Normal", "Fall"]).estimate(metric="ar50").value == 1
+    assert fof.evaluate(view, "zoo").estimate(metric="ar50").value == 1
+    assert min(view.values("zoo.detections.confidence", unwind=True)) < 0.05
+
+
+def test_random_weights_and_missing_models_are_refused(dataset, tmp_path):
+    import transformers
+    from ultralytics import YOLO
+
+    backbone = transformers.ResNetConfig(hidden_sizes=[8], depths=[1], out_features=["stage1"])
+    transformers.DetrModel(
+        transformers.DetrConfig(backbone_config=backbone, encoder_layers=1, decoder_layers=1)
+    ).save_pretrained(tmp_path)
+    transformers.DetrImageProcessor().save_pretrained(tmp_path)
+    cases = {
+        "yolov8n.yaml": "random",
+        f"hf:{tmp_path}": "random",
+        "yolo-nope.pt": "no weights file",
+        "resnet": "hf:ORG/NAME",
+    }
+
+    for model, message in (*cases.items(), (YOLO("yolov8n.yaml"), "random"), (3, "not a detector")):
+        with pytest.raises(fof.FairnessError, match=message):
+            fof.apply_detector(dataset, model, label_field="new")
+    assert not dataset.has_field("new")
+
+
+def test_a_run_continues_but_never_mixes_two_models_or_settings(dataset, trained):
+    fof.apply_detector(dataset.limit(1), trained("yolo"), label_field="yolo", image_size=64)
+
+    with pytest.raises(fof.FairnessError, match="differs in half"):
+        fof.apply_detector(dataset, trained("yolo"), label_field="yolo", image_size=64, half=True)
+    with pytest.raises(fof.FairnessError, match="holds predictions of results"):
+        fof.apply_detector(dataset, trained("yolo"), label_field="pred")
+    rest = fof.apply_detector(dataset, trained("yolo"), label_field="yolo", image_size=64)
+    again = fof.apply_detector(dataset, trained("yolo"), label_field="yolo", image_size=64, half=True, overwrite=True)
+
+    assert (rest.processed, rest.already_done, again.processed, again.provenance["half"]) == (3, 1, 4, True)
+
+
+def test_images_that_nms_gave_up_on_are_run_again(photos, trained, monkeypatch):
+    from ultralytics.utils import nms
+
+    from fiftyone_fairness.models import yolo
+
+    view, original = photos.match({"metadata.width": 640, "metadata.height": 480}).limit(3), nms.non_max_suppression
+    fof.apply_detector(view, trained("yolo"), label_field="yolo", image_size=160)
+    expected = view.values(PREDICTED)
+    monkeypatch.setattr(nms, "non_max_suppression", lambda *given, **more: original(*given, **more, max_time_img=-9))
+    monkeypatch.setattr(yolo, "_NMS_SECONDS", 0)
+
+    fof.apply_detector(view, trained("yolo"), label_field="yolo", image_size=160, overwrite=True)
+
+    assert len(view) == 3
+    assert_same_predictions(view.values(PREDICTED), expected)
+
+
+def test_a_killed_run_resumes_to_the_same_predictions(fo, photos, trained):
+    options = {"label_field": "yolo", "image_size": 320, "batch_size": 2}
+    run = f"fof.apply_detector(dataset, {str(trained('yolo'))!r}, **{options!r}, progress=report)"
+    setup = f"dataset = fo.load_dataset({photos.name!r})\ndef report(share, _):\n    if share > 0.2: print('ready', flush=True)"
+
+    kill_during(f"{setup}\n{run}", run, random.Random(0).uniform(0, 0.3))
+
+    photos.reload()
+    resumed = fof.apply_detector(photos, trained("yolo"), **options)
+    predictions = photos.values(PREDICTED)
+    fof.apply_detector(photos, trained("yolo"), **options, overwrite=True)
+    assert 0 < resumed.already_done < 28
+    assert_same_predictions(predictions, photos.values(PREDICTED))
+
+
+def test_two_dask_workers_one_killed_midway_give_the_same_predictions(photos, trained):
+    from distributed import Client, LocalCluster
+
+    options = {"label_field": "yolo", "image_size": 320, "batch_size": 2}
+    fof.apply_detector(photos, trained("yolo"), **options)
+    expected = photos.values(PREDICTED)
+    loopback = {"host": "127.0.0.1", "protocol": "tcp", "processes": True, "dashboard_address": None}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster, Client(cluster) as client:
+        doomed = [next(iter(client.run(os.getpid).values()))]
+
+        def kill_one(share, _):
+            if share > 0.3 and doomed:
+                os.kill(doomed.pop(), signal.SIGKILL)
+
+        run = fof.apply_detector(
+            photos, trained("yolo"), **options, overwrite=True, scheduler=cluster.scheduler_address, progress=kill_one
+        )
+        loaded = client.run(lambda: sorted({"fiftyone", "ultralytics"} & set(__import__("sys").modules)))
+
+    assert (run.processed, doomed, run.provenance["device"]) == (28, [], "cpu (Dask)")
+    assert ["ultralytics"] in loaded.values()
+    assert not any("fiftyone" in modules for modules in loaded.values())
+    assert_same_predictions(photos.values(PREDICTED), expected)

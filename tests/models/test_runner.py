@@ -1,0 +1,72 @@
+"""Batching and devices, on a stand-in model: no GPU is needed, and none is exercised."""
+
+import time
+from dataclasses import dataclass
+
+import pytest
+
+from fiftyone_fairness import FairnessError
+from fiftyone_fairness.models import base, engines
+from fiftyone_fairness.models.base import DetectorSettings, Job
+from fiftyone_fairness.models.runner import batches
+
+JOBS = [Job(str(i), str(i)) for i in range(40)]
+
+
+@dataclass
+class Doubler:
+    device: str
+    room: int = 99
+
+    def __post_init__(self):
+        self.identity, self.sizes = {}, []
+
+    def prepare(self, job):
+        return int(job.path)
+
+    def predict(self, batch):
+        if len(batch) > self.room:
+            raise RuntimeError("CUDA out of memory")
+        self.sizes.append(len(batch))
+        time.sleep(0.01)
+        return [2 * number for number in batch]
+
+
+def results(engine, size):
+    return sorted(result for done in engine.run(batches(JOBS, size)) for _, result in done.results)
+
+
+def test_a_batch_shrinks_when_memory_runs_out():
+    model = Doubler("cuda:0", room=5)
+
+    assert results(engines.Engine([model]), 16) == list(range(0, 80, 2))
+    assert max(model.sizes) == 4
+    with pytest.raises(FairnessError, match="One image does not fit"):
+        results(engines.Engine([Doubler("cuda:0", room=0)]), 16)
+
+
+def test_every_gpu_gets_a_copy_and_a_share(monkeypatch):
+    monkeypatch.setattr(base, "gpus", lambda: ["cuda:0", "cuda:1"])
+
+    with engines.start(lambda _, settings: Doubler(settings.device), "name", DetectorSettings(), None) as engine:
+        assert results(engine, 2) == list(range(0, 80, 2))
+
+    assert engine.device == "cuda:0, cuda:1"
+    assert all(model.sizes for model in engine.models)
+
+
+def test_a_failure_on_one_gpu_stops_the_run():
+    with pytest.raises(FairnessError):
+        results(engines.Engine([Doubler("cuda:0"), Doubler("cuda:1", room=0)]), 2)
+
+
+@pytest.mark.parametrize(
+    ("gpus", "mps", "expected"), [(["cuda:0"], True, "cuda:0"), ([], True, "mps"), ([], False, "cpu")]
+)
+def test_auto_prefers_cuda_then_mps(monkeypatch, gpus, mps, expected):
+    monkeypatch.setattr(base, "gpus", lambda: gpus)
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: mps)
+
+    assert base.choose_device("auto") == expected
+    with pytest.raises(FairnessError, match="no device 'cuda:7'"):
+        base.choose_device("cuda:7")

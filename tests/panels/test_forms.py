@@ -1,0 +1,105 @@
+"""Every operator, run from its form in Chromium."""
+
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+import fiftyone_fairness as fof
+from support.scene import RECALL, recalls
+from support.weights import DETR
+
+
+def test_real_photos_and_detr_by_clicking_from_an_empty_dataset(fo, open_app, data, trained, name):
+    trained("from_hub", DETR)
+    app = open_app(fo.Dataset(f"{name}-empty"))
+
+    app.press("COCO labels")
+    app.fill(
+        {"Photos": data / "coco_people/images", "Labels": data / "coco_people/instances.json", "Dataset name": name}
+    )
+    expect(app.form).to_contain_text("person (141)")
+    app.execute("Loaded 28 images")
+    app.press("Run a detector")
+    app.fill({"Model": f"hf:{DETR}", "Field": "detr"})
+    app.execute(f"Ran hf:{DETR} on 28 images", progress=f"Running hf:{DETR}")
+    app.press("Evaluate")
+    app.execute("138 people")
+
+    mar = fof.load_audit(name, "detr").recall().value
+    expect(app.panel.locator("[data-cy=overall]")).to_have_text(f"{100 * mar:.1f}%")
+    assert mar == pytest.approx(0.628261, abs=0.02)
+
+
+def test_a_spreadsheet_from_preview_to_comparison(fo, open_app, scene, name):
+    app = open_app(fo.Dataset(f"{name}-empty"))
+
+    app.press("Photos and a spreadsheet")
+    app.fill({"Photos": scene.images, "Table": scene.table(), "Dataset name": name})
+    expect(app.form).to_contain_text("hair: curly (4), wavy (2)")
+    assert not fo.dataset_exists(name)
+    app.execute("Loaded 4 images")
+
+    app.press("Add attributes")
+    app.fill({"Table": scene.table([["person_id", "site"], [1, "![x](y)"], [77, "b"]], "sites.csv")})
+    expect(app.form).to_contain_text("![x](y) (1)")
+    app.execute("1 row matched no person")
+
+    app.press("Import predictions")
+    app.fill(
+        {
+            "Predictions": scene.write("bad_one.json", [{"image_id": "park", "category_id": 1, "bbox": [1, 1, 5, 5]}]),
+            "Field": "pred",
+        }
+    )
+    app.execute("bad_one.json, entry 1 has no score")
+    app.press("Import predictions")
+    app.fill({"Predictions": scene.detection_table(), "Field": "pred"})
+    app.execute("Imported 6 predictions")
+
+    app.press("Evaluate")
+    app.execute("6 people")
+    assert recalls(fof.load_audit(name, "pred")) == RECALL
+    app.action("Evaluate")
+    app.fill({"Confidence threshold": 0.65, "Audit name": "strict"})
+    app.execute("Audit 'strict'")
+    expect(app.panel.locator("[data-cy=provenance]")).to_contain_text("confidence \u2265 0.65")
+
+    app.action("Compare two audits")
+    app.choose("Baseline", "pred")
+    app.choose("Candidate", "strict")
+    app.execute("0 gained and 2 lost")
+
+
+def test_facet_clip_and_the_upkeep_of_audits(fo, open_app, demo, trained, name, tmp_path):
+    from fiftyone_fairness.synthetic import writer
+
+    writer.write_demo(tmp_path, 3)
+    app = open_app(fo.Dataset(f"{name}-empty"))
+
+    app.press("Load FACET")
+    app.fill({"Download folder": Path(tmp_path), "Dataset name": name})
+    app.execute("Loaded 3 images")
+    app.press("Classify with CLIP")
+    app.fill({"open_clip model": trained("siglip")})
+    app.execute("on 3 images into clip")
+    app.press("Evaluate")
+    app.execute("classification, 7 people")
+
+    dataset = fo.load_dataset(name)
+    dataset.delete_samples(dataset.last())
+    app.action("Rename this audit")
+    app.fill({"New name": "v2.0"})
+    app.execute("Renamed clip to v2.0")
+    expect(app.panel.locator("[data-cy=stale]")).to_be_visible()
+    app.press("Rerun")
+    app.execute("Audit 'v2.0'")
+    expect(app.panel.locator("[data-cy=provenance]")).to_contain_text(
+        f"{dataset.count('ground_truth.detections')} people"
+    )
+    expect(app.panel.locator("[data-cy=stale]")).to_have_count(0)
+
+    app.action("Delete this audit")
+    app.execute("Deleted v2.0")
+    expect(app.panel.locator("[data-cy=start]")).to_be_visible()
+    assert fof.list_audits(name) == []

@@ -1,0 +1,119 @@
+"""Driving a real App in Chromium. The tests, the screenshot script and the panel benchmark share this."""
+
+import contextlib
+import os
+import re
+import shutil
+import socket
+
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=30_000)
+
+
+def chromium():
+    names = (os.environ.get("FAIRNESS_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def open_browser():
+    flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium(), args=flags)
+        try:
+            yield browser
+        finally:
+            browser.close()
+
+
+class App:
+    """One browser tab on the App, with the disparity panel open."""
+
+    def __init__(self, browser, session, size=(1600, 1000)):
+        self.session, self.errors = session, []
+        self.page = page = browser.new_page(viewport={"width": size[0], "height": size[1]})
+        page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+        page.on("console", self._note_console)
+        page.on("pageerror", lambda error: self.errors.append(f"{error.message} {error.stack}"))
+        page.add_locator_handler(page.get_by_role("button", name="Dismiss"), lambda button: button.click())
+        page.goto(f"http://127.0.0.1:{session.server_port}/")
+        self.panel = page.locator("[data-cy=disparity]")
+        self.form = page.locator("[data-cy=operators-prompt-modal]")
+        self.settle()
+
+    def _note_console(self, message):
+        # Fonts and other requests to the outside are aborted on purpose.
+        if message.type == "error" and "net::ERR_FAILED" not in message.text:
+            self.errors.append(f"{message.text} {message.location.get('url')}")
+
+    def settle(self):
+        expect(self.panel).to_be_visible(timeout=90_000)
+        expect(self.panel.locator("section, [data-cy=start], [role=alert]").first).to_be_visible()
+        expect(self.panel.locator("[aria-busy=true], [aria-label=Loading]")).to_have_count(0)
+
+    def tab(self, name):
+        self.panel.get_by_role("tab", name=name).click()
+        self.settle()
+
+    def card(self, name):
+        return self.panel.locator(f"[data-card={name}]")
+
+    def pick(self, label, *options, within=None):
+        (within or self.panel).locator(f'[data-pick="{label}"]').last.click()
+        for option in options:
+            self.page.get_by_role("option", name=option, exact=True).click()
+        menu = self.page.locator("[role=listbox][aria-multiselectable=true]")
+        if menu.count():
+            menu.press("Escape")
+        expect(self.page.get_by_role("listbox")).to_have_count(0)
+        self.settle()
+
+    def press(self, name):
+        self.panel.get_by_role("button", name=name, exact=True).click()
+
+    def action(self, name):
+        self.panel.get_by_role("button", name="Actions").click()
+        self.page.get_by_role("menuitem", name=name, exact=True).click()
+        expect(self.form).to_be_visible()
+
+    def expect_grid(self, text):
+        expect(self.page.locator("[data-cy=entry-counts]").first).to_have_text(text, timeout=60_000)
+
+    def light(self):
+        self.page.locator("[title='Light mode']").click()
+
+    def field(self, label):
+        items = self.form.locator("form .MuiGrid-item")
+        return items.filter(has=self.page.get_by_text(re.compile(rf"^{re.escape(label)}\s*\*?$"))).last
+
+    def fill(self, values):
+        for label, value in values.items():
+            box = self.field(label).locator("input").first
+            box.fill(str(value))
+            box.blur()
+            self._wait_for_form()
+
+    def choose(self, label, option):
+        self.field(label).get_by_role("combobox").click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+        self._wait_for_form()
+
+    def _wait_for_form(self):
+        # The App asks for the form again half a second after the last change.
+        self.page.wait_for_timeout(1200)
+
+    def execute(self, expected, progress=None):
+        self.form.get_by_role("button", name="Execute", exact=True).click()
+        if progress:
+            expect(self.form).to_contain_text(progress, timeout=120_000)
+        expect(self.page.get_by_text(expected).last).to_be_visible(timeout=300_000)
+        self.page.get_by_role("button", name="Done").last.click()
+        self.page.wait_for_timeout(1000)
+        self.settle()
