@@ -42,7 +42,7 @@ class Comparison:
     def by_group(
         self, attribute: str, *, reference: GroupSpec | None = None, concept: Any = None, metric: str | None = None
     ) -> pd.DataFrame:
-        """For each value: both scores and their change, who `gained` and `lost`, both gaps, and a `verdict` on the gap."""
+        """For each value: both scores and their change, who `gained` and `lost`, both gaps, and a `verdict`."""
         return self._pair.by_group(attribute, reference, concept, metric)
 
     def count(self, group: GroupSpec | None = None, *, concept: Any = None, changed: str = "either") -> int:
@@ -83,6 +83,7 @@ def compare(baseline: Audit, candidate: Audit) -> Comparison:
     if comparison.only_baseline or comparison.only_candidate:
         tell(
             f"The audits are of different people, so they are compared on the {comparison.n:,} that they share. "
-            f"{comparison.only_baseline:,} are only in the baseline and {comparison.only_candidate:,} only in the candidate."
+            f"{comparison.only_baseline:,} are only in the baseline, and "
+            f"{comparison.only_candidate:,} only in the candidate."
         )
     return comparison

@@ -283,9 +283,7 @@ def _claim(dataset: "Samples", path: str, kind: str | None, overwrite: bool) -> 
     elif earlier.get("library") != _IMPORTED or schema.kind_of(dataset, path) != kind:
         raise FairnessError(f"{path} already holds other labels. Choose another label_field, or pass overwrite=True.")
     elif not earlier.get("unfinished"):
-        tell(
-            f"{path} held predictions from {earlier['source']}. They are replaced on the samples that this import covers."
-        )
+        tell(f"{path} held predictions from {earlier['source']}. This import replaces those of its samples.")
 
 
 def _fill_sizes(stored: list[StoredImage]) -> None:

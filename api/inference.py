@@ -268,6 +268,6 @@ def _run(
         record = {**record, "unreadable": list(unreadable)[:_MOST_RECORDED]}
         schema.record_provenance(samples, path, record)
         tell(
-            f"Skipped {counted(len(unreadable), 'image')}, whose people audits will leave out: {listing(unreadable.values())}"
+            f"Skipped {counted(len(unreadable), 'image')}, which audits will leave out: {listing(unreadable.values())}"
         )
     return PredictionRun(path.rpartition(".")[2], processed, len(samples) - len(jobs), unreadable, record)

@@ -112,7 +112,8 @@ def _complete_rows(rows: Table, columns: Mapping[str, str]) -> tuple[np.ndarray,
             if blank.any():
                 left_out[f"no {role}"] = int(blank.sum())
                 tell(
-                    f"{rows.name}: {columns[role]} is empty on {counted(int(blank.sum()), 'row')}, now left out: row {listing(rows.lines[blank])}."
+                    f"{rows.name}: {columns[role]} is empty on {counted(int(blank.sum()), 'row')}, now left out: "
+                    f"row {listing(rows.lines[blank])}."
                 )
             keep &= ~blank
     if not keep.any():
@@ -125,7 +126,8 @@ def _mark(rows: Table, columns: Mapping[str, str], options: Mapping[str, Any]) -
     scores = None if "prediction" in columns else rows.numbers(columns["score"])
     for row in () if scores is None else np.flatnonzero((scores < 0) | (scores > 1))[:1]:
         raise FairnessError(
-            f"{rows.where(row)}: {columns['score']} is {rows.text(columns['score'])[row]}. Scale scores to between 0 and 1."
+            f"{rows.where(row)}: {columns['score']} is {rows.text(columns['score'])[row]}. "
+            "Scale scores to between 0 and 1."
         )
     nobody: list[Any] = [None] * len(rows)
     if "truth" not in columns:

@@ -54,14 +54,16 @@ def load_table(*, preview: bool = False, **options: Any) -> None:
 def load_predictions(*, dataset: str, **options: Any) -> None:
     done = fof.import_predictions(_open(dataset), **options)
     print(
-        f"Imported {counted(done.predictions, 'prediction')} onto {counted(done.samples, 'sample')} as {done.label_field!r}."
+        f"Imported {counted(done.predictions, 'prediction')} onto {counted(done.samples, 'sample')} "
+        f"as {done.label_field!r}."
     )
 
 
 def load_attributes(*, dataset: str, **options: Any) -> None:
     done = fof.add_attributes(_open(dataset), **options)
     print(
-        f"Added {', '.join(done.attributes)} to {done.matched:,}. {counted(len(done.unmatched_rows), 'row')} matched nothing."
+        f"Added {', '.join(done.attributes)} to {done.matched:,} people or images. "
+        f"{counted(len(done.unmatched_rows), 'row')} matched nothing."
     )
 
 

@@ -19,7 +19,8 @@ UNKNOWN_WORDS = frozenset({"", UNKNOWN, "nan", "n/a", "#n/a", "null", "?"})
 
 _MONTH = "jan|feb|mar|mär|mrz|apr|may|mai|jun|jul|aug|sep|oct|okt|nov|dec|dez"
 _DATE = re.compile(
-    rf"\d{{1,2}}[-. /]+({_MONTH})\.?|({_MONTH})[-. /]+\d{{1,2}}|\d{{4}}-\d\d-\d\d([ t][\d:]+)?|\d\d?[./]\d\d?[./]\d{{2,4}}",
+    rf"\d{{1,2}}[-. /]+({_MONTH})\.?|({_MONTH})[-. /]+\d{{1,2}}"
+    rf"|\d{{4}}-\d\d-\d\d([ t][\d:]+)?|\d\d?[./]\d\d?[./]\d{{2,4}}",
     re.IGNORECASE,
 )
 _RANGE = re.compile(r"\d+ ?[-\u2013] ?\d+|\d+\+")

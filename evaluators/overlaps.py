@@ -1,5 +1,9 @@
 """The overlap of stored labels, by box or by mask."""
 
+import functools
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from pycocotools import mask as coco_mask
 
@@ -10,6 +14,7 @@ from fiftyone_fairness.core.columns import Labels, Scenes
 from fiftyone_fairness.errors import FairnessError
 
 _NOMINAL_SIZE = 1000.0
+_WHOLE_IMAGE = (0.0, 0.0, 1.0, 1.0)
 
 
 def of_boxes(scenes: Scenes, people: Ints, predictions: Ints) -> Overlap:
@@ -40,21 +45,40 @@ def of_boxes(scenes: Scenes, people: Ints, predictions: Ints) -> Overlap:
 
 
 def of_masks(scenes: Scenes, people: Ints, predictions: Ints) -> Overlap:
-    """IoU by pixel count. Every one of these labels has a mask, and every image a size."""
+    """IoU by pixel count. Every one of these labels has a mask, and every image with people a size."""
 
-    def whole(labels: Labels, rows: Ints, width: int, height: int) -> list[object]:
-        return [masks.to_coco(*labels.masks[row], width, height) for row in rows.tolist()]
+    def frames(labels: Labels, rows: Ints) -> Floats:
+        """A box around each mask: its own with a margin for rounding, or the whole image if it overflows."""
+        listed = [_WHOLE_IMAGE if mask.overflow else box for mask, box in map(labels.masks.__getitem__, rows.tolist())]
+        scales = np.tile(np.nan_to_num(scenes.sizes[labels.images[rows]]), 2)
+        return np.reshape(listed, (-1, 4)) * scales + (-1, -1, 3, 3)
+
+    def whole(labels: Labels, rows: Ints) -> Callable[[int], Any]:
+        @functools.lru_cache(maxsize=256)
+        def one(at: int) -> Any:
+            width, height = scenes.sizes[labels.images[rows[at]]].astype(int).tolist()
+            return masks.to_coco(*labels.masks[int(rows[at])], width, height)
+
+        return one
+
+    near = box_overlap(frames(scenes.truth, people), frames(scenes.predictions, predictions))
+    return _of_runs(near, whole(scenes.truth, people), whole(scenes.predictions, predictions))
+
+
+def rle_overlap(people: list[Any], predictions: list[Any]) -> Overlap:
+    """IoU of masks that are already in pycocotools' form."""
+    near = box_overlap(coco_mask.toBbox(people), coco_mask.toBbox(predictions))
+    return _of_runs(near, people.__getitem__, predictions.__getitem__)
+
+
+def _of_runs(near: Overlap, person: Callable[[int], Any], prediction: Callable[[int], Any]) -> Overlap:
+    """Only masks whose boxes touch are fetched, as fetching a stored one is most of the work."""
 
     def overlap(p: Ints, d: Ints) -> Floats:
         iou = np.zeros(len(p))
-        images = scenes.truth.images[people[p]]
-        for pairs in np.split(np.arange(len(p)), np.flatnonzero(np.diff(images)) + 1) if len(p) else ():
-            width, height = scenes.sizes[images[pairs[0]]].astype(int).tolist()
-            own_p, at_p = np.unique(p[pairs], return_inverse=True)
-            own_d, at_d = np.unique(d[pairs], return_inverse=True)
-            truths = whole(scenes.truth, people[own_p], width, height)
-            found = whole(scenes.predictions, predictions[own_d], width, height)
-            iou[pairs] = coco_mask.iou(found, truths, [0] * len(truths))[at_d, at_p]
+        touching = np.flatnonzero(near(p, d) > 0)
+        pairs = zip(p[touching].tolist(), d[touching].tolist(), strict=True)
+        iou[touching] = [coco_mask.iou([prediction(j)], [person(i)], [0])[0, 0] for i, j in pairs]
         return iou
 
     return overlap

@@ -65,7 +65,8 @@ def read_coco(
             advance(1)
     if flat:
         tell(
-            f"{source}: {counted(len(flat), 'box', 'boxes')} with no area can only count as missed: annotation {listing(flat)}."
+            f"{source}: {counted(len(flat), 'box', 'boxes')} with no area can only count as missed: "
+            f"annotation {listing(flat)}."
         )
     used = {key(entry["category_id"]) for entry, _, _ in kept}
     classes = list(dict.fromkeys(name for category, name in categories.items() if category in used))

@@ -81,13 +81,12 @@ def _names(results: Results, numbering: Mapping[str, str], stated: Categories | 
         first = str(results.first_class if results.first_class is not None else 0 if "0" in numbers else 1)
         known = {first: PERSON}
         tell(
-            f"{source} numbers its classes without naming them, so {first} is read as 'person'. If not, pass categories=."
+            f"{source} numbers its classes without naming them, so {first} is read as 'person'. "
+            "If not, pass categories=."
         )
     unnamed = [category for category in numbers if category not in known]
     if unnamed and len(known) > 1:
-        tell(
-            f"{source}: the category ids {listing(unnamed)} have no name, and are kept as 'class {unnamed[0]}' and so on."
-        )
+        tell(f"{source}: the category ids {listing(unnamed)} have no name, and become 'class {unnamed[0]}' and so on.")
     return known | {c: f"class {c}" if c in numbers else c for c in used if c not in known}
 
 

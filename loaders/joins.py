@@ -60,7 +60,8 @@ def _join(
             first = rows.setdefault(target, row)
             if first != row and any(str(cells[first]) != str(cells[row]) for cells in table.columns.values()):
                 raise FairnessError(
-                    f"{table.where(row)}: {column} {keys[row]!r} is on row {table.lines[first]} too, with other values. "
+                    f"{table.where(row)}: {column} {keys[row]!r} is on row {table.lines[first]} too, "
+                    "with other values. "
                     f"Keep one row for each {kind}" + (", or join on person_id." if kind == "image" else ".")
                 )
     strays = [name for name, own in zip(keys, targets, strict=True) if not own]

@@ -172,5 +172,6 @@ def _label_people(people: People, raw: boxes.RawBoxes, rows: list[tuple[int, Pho
     flat = table.lines[kept[resolved[:, 2] * resolved[:, 3] == 0]]
     if len(flat):
         tell(
-            f"{table.name}: {counted(len(flat), 'box', 'boxes')} with no area can only count as missed: row {listing(flat)}."
+            f"{table.name}: {counted(len(flat), 'box', 'boxes')} with no area can only count as missed: "
+            f"row {listing(flat)}."
         )

@@ -191,12 +191,16 @@ def _known(
     strays = [i for i, name in enumerate(names) if name not in located]
     if strays:
         unknown = list(dict.fromkeys(names[i] for i in strays))
-        problem = f"{len(strays):,} of {len(names):,} entries are for {counted(len(unknown), 'image')} that the dataset lacks ({listing(unknown)})."
+        problem = (
+            f"{len(strays):,} of {len(names):,} entries are for "
+            f"{counted(len(unknown), 'image')} that the dataset lacks ({listing(unknown)})."
+        )
         if not located:
             raise FairnessError(f"{where(strays[0])}: {problem} Use the dataset's image ids or file names.")
         if not stated.skip_unknown_images:
             raise FairnessError(
-                f"{where(strays[0])}: {problem} If the ids are the dataset's and it is a subset, pass skip_unknown_images=True."
+                f"{where(strays[0])}: {problem} If the ids are the dataset's and it is a subset, "
+                "pass skip_unknown_images=True."
             )
         tell(f"{source}: {problem} They are skipped.")
     return [i for i, name in enumerate(names) if name in located]

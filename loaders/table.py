@@ -126,7 +126,8 @@ class Table:
         long = [row for row, text in enumerate(ids.tolist()) if len(text) > _SPREADSHEET_DIGITS and text.isdigit()]
         if not self.typed and len(long) >= 6 and all(not ids[row][_SPREADSHEET_DIGITS:].strip("0") for row in long):
             raise FairnessError(
-                f"{self.where(long[0])}: {column} is {ids[long[0]]!r}, and every long id ends in zeros after 15 digits, "
+                f"{self.where(long[0])}: {column} is {ids[long[0]]!r}, and every long id ends in zeros "
+                "after 15 digits, "
                 "so a spreadsheet has rounded them. Export it again from the original, with that column as text."
             )
         return ids
@@ -136,7 +137,8 @@ class Table:
         for row in np.flatnonzero(pd.Series(ids, dtype=object).duplicated().to_numpy())[:1]:
             first = self.lines[np.flatnonzero(ids == ids[row])[0]]
             raise FairnessError(
-                f"{self.where(row)}: {column} {ids[row]!r} is on row {first} too. Give each row its own, or delete the copy."
+                f"{self.where(row)}: {column} {ids[row]!r} is on row {first} too. "
+                "Give each row its own, or delete the copy."
             )
         return ids
 

@@ -27,7 +27,7 @@ class Job:
 
 @dataclass(frozen=True)
 class DetectorSettings:
-    """`classes` are those to keep, or None for all. `reduced_decode` lets a large JPEG decode at a fraction of its size."""
+    """`classes` are those to keep, or None for all. `reduced_decode` lets a large JPEG decode smaller."""
 
     device: str = "auto"
     half: bool = False

@@ -34,7 +34,8 @@ class ClipSettings:
             raise FairnessError(f"The prompt {self.prompt!r} must hold {{}} once, where the class goes.")
         if len(set(self.classes)) < 2:
             raise FairnessError(
-                f"Choosing a class takes two or more, but there is {listing(self.classes) or 'none'}. Pass classes=[...]."
+                f"Choosing a class takes two or more, but there is {listing(self.classes) or 'none'}. "
+                "Pass classes=[...]."
             )
 
 

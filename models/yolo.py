@@ -29,7 +29,7 @@ class _Input(NamedTuple):
 
 class YoloDetector:
     def __init__(self, model: Any, settings: DetectorSettings) -> None:
-        ultralytics = _import()
+        ultralytics = import_ultralytics()
         self.device, self.settings = base.choose_device(settings.device), settings
         if isinstance(model, str | Path):
             path = _weights(str(model))
@@ -131,7 +131,7 @@ def _mask(pixels: np.ndarray, box: masks.Box, item: _Input) -> masks.Mask:
     return masks.Mask(masks.encode(np.asarray(crop) > 127))
 
 
-def _import() -> Any:
+def import_ultralytics() -> Any:
     """Import Ultralytics so that it runs no pip, sends no usage events and unpickles no code from a weights file."""
     base.need("torch", "torch")
     for name, value in (("YOLO_AUTOINSTALL", "false"), ("YOLO_OFFLINE", "true"), ("ULTRALYTICS_SAFE_LOAD", "1")):

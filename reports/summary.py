@@ -46,9 +46,9 @@ class Summary:
         if not self.table.searched:
             return "There are no attributes to compare groups by. Add some, or use by_group on a derived one."
         if self.worse:
-            return f"{counted(len(self.worse), 'gap')} against a group {'survives' if len(self.worse) == 1 else 'survive'} correction for the search:"
+            return f"The model works worse for {counted(len(self.worse), 'group')}, after correction for the search:"
         if len(self.findings):
-            return f"No group is shown to be worse served, but some are better served: {self.findings['sentence'].iloc[0]}."
+            return f"No group is shown to be worse served. One is better served: {self.findings['sentence'].iloc[0]}."
         return "No gap survives correction for the search. That does not show that there is none."
 
     @property

@@ -126,8 +126,9 @@ def detect(population: Population, detector: Detector, strays: float) -> pd.Data
     people, rng = population.people, np.random.default_rng(detector.seed)
     n = len(people)
     # Who is hard to find is mostly the same for every detector.
-    luck, wobble = (np.where(rng.random(shape) < 0.15, draw(rng, shape), draw(np.random.default_rng(99), shape))
-                    for shape, draw in (((n,), np.random.Generator.random), ((n, 4), np.random.Generator.standard_normal)))  # fmt: skip
+    common = np.random.default_rng(99)
+    luck = np.where(rng.random(n) < 0.15, rng.random(n), common.random(n))
+    wobble = np.where(rng.random((n, 1)) < 0.15, rng.standard_normal((n, 4)), common.standard_normal((n, 4)))
     small = np.clip(1 - people["h"].to_numpy() / population.height / 0.55, 0, 1)
     dim = people["lighting"].isin(["underexposed", "dimly lit"]).to_numpy()
     chance = 0.97 - 0.62 * small - detector.darker_gap * (people["tone"].to_numpy() >= 8) - detector.dim_gap * dim

@@ -110,11 +110,11 @@ def test_a_turned_photo_gives_the_upright_ones_boxes_and_a_damaged_one_is_listed
     assert (boxes[2:], [Path(path).name for path in run.unreadable]) == ([None, None], ["c.png", "d.png"])
 
 
-def test_a_zoo_name_and_a_fiftyone_model_run(fo, photos, trained):
+def test_a_zoo_name_and_a_fiftyone_model_run(fo, photos, trained, monkeypatch):
     import fiftyone.utils.ultralytics as fou
     from ultralytics import YOLO
 
-    trained("from_hub", DETR)
+    monkeypatch.setattr("fiftyone.utils.transformers.DEFAULT_DETECTION_PATH", str(trained("from_hub", DETR)))
     view = photos.limit(2)
 
     fof.apply_detector(view, fou.convert_ultralytics_model(YOLO(trained("yolo"))), label_field="model")
@@ -180,7 +180,8 @@ def test_images_that_nms_gave_up_on_are_run_again(photos, trained, monkeypatch):
 def test_a_killed_run_resumes_to_the_same_predictions(fo, photos, trained):
     options = {"label_field": "yolo", "image_size": 320, "batch_size": 2}
     run = f"fof.apply_detector(dataset, {str(trained('yolo'))!r}, **{options!r}, progress=report)"
-    setup = f"dataset = fo.load_dataset({photos.name!r})\ndef report(share, _):\n    if share > 0.2: print('ready', flush=True)"
+    report = "report = lambda share, _: share > 0.2 and print('ready', flush=True)"
+    setup = f"dataset = fo.load_dataset({photos.name!r})\n{report}"
 
     kill_during(f"{setup}\n{run}", run, random.Random(0).uniform(0, 0.3))
 

@@ -27,8 +27,7 @@ def open_app(chromium, session):
     tabs = []
 
     def open_on(dataset):
-        session.dataset = dataset
-        session.spaces = app.spaces()
+        browser.show(session, dataset, app.spaces())
         tabs.append(browser.App(chromium, session))
         return tabs[-1]
 

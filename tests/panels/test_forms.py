@@ -10,9 +10,15 @@ from support.scene import RECALL, recalls
 from support.weights import DETR
 
 
-def test_real_photos_and_detr_by_clicking_from_an_empty_dataset(fo, open_app, data, trained, name):
+@pytest.fixture
+def unlabelled(fo, scene):
+    """The App shows no panels on a dataset without samples."""
+    return fo.Dataset.from_images_dir(str(scene.images))
+
+
+def test_real_photos_and_detr_by_clicking_from_the_start(unlabelled, open_app, data, trained, name):
     trained("from_hub", DETR)
-    app = open_app(fo.Dataset(f"{name}-empty"))
+    app = open_app(unlabelled)
 
     app.press("COCO labels")
     app.fill(
@@ -31,8 +37,8 @@ def test_real_photos_and_detr_by_clicking_from_an_empty_dataset(fo, open_app, da
     assert mar == pytest.approx(0.628261, abs=0.02)
 
 
-def test_a_spreadsheet_from_preview_to_comparison(fo, open_app, scene, name):
-    app = open_app(fo.Dataset(f"{name}-empty"))
+def test_a_spreadsheet_from_preview_to_comparison(fo, unlabelled, open_app, scene, name):
+    app = open_app(unlabelled)
 
     app.press("Photos and a spreadsheet")
     app.fill({"Photos": scene.images, "Table": scene.table(), "Dataset name": name})
@@ -71,11 +77,11 @@ def test_a_spreadsheet_from_preview_to_comparison(fo, open_app, scene, name):
     app.execute("0 gained and 2 lost")
 
 
-def test_facet_clip_and_the_upkeep_of_audits(fo, open_app, demo, trained, name, tmp_path):
+def test_facet_clip_and_the_upkeep_of_audits(fo, unlabelled, open_app, trained, name, tmp_path):
     from fiftyone_fairness.synthetic import writer
 
     writer.write_demo(tmp_path, 3)
-    app = open_app(fo.Dataset(f"{name}-empty"))
+    app = open_app(unlabelled)
 
     app.press("Load FACET")
     app.fill({"Download folder": Path(tmp_path), "Dataset name": name})

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import fiftyone_fairness as fof
 
-DARKER = {"skin_tone_group": "darker"}
+CAPS = {"has_cap": True}
 
 
 def points(x, digits=1):
@@ -47,7 +47,7 @@ def audit(demo):
 
 def test_the_overview_and_the_way_from_a_finding_to_its_people_and_back(open_app, demo, audit):
     app, findings = open_app(demo), audit.findings()
-    position = findings["group"].tolist().index(DARKER)
+    position = findings["group"].tolist().index(CAPS)
     finding, row = app.panel.locator("[data-cy=finding]").nth(position), findings.iloc[position]
 
     expect(app.panel.locator("[data-cy=overall]")).to_have_text(f"{100 * audit.recall().value:.1f}%")
@@ -59,12 +59,12 @@ def test_the_overview_and_the_way_from_a_finding_to_its_people_and_back(open_app
     expect(app.panel).to_contain_text("Synthetic data")
 
     finding.press("Enter")
-    assert_grid_holds(app, demo, ids_of(audit, lambda r: "darker" in r.skin_tone_group))
+    assert_grid_holds(app, demo, ids_of(audit, lambda r: r.has_cap))
     app.press("Missed")
-    missed = ids_of(audit, lambda r: "darker" in r.skin_tone_group and r.missed)
+    missed = ids_of(audit, lambda r: r.has_cap and r.missed)
     assert_grid_holds(app, demo, missed)
     app.press("Images")
-    app.expect_grid(f"{len(audit.view(DARKER, missed=True))} samples")
+    app.expect_grid(f"{len(audit.view(CAPS, missed=True))} samples")
     assert sorted(app.session.view.values("ground_truth.detections.id", unwind=True)) == sorted(missed)
     assert app.session.view.count("detector.detections") > 0
     app.press("\u2190 Back")

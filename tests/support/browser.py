@@ -5,10 +5,11 @@ import os
 import re
 import shutil
 import socket
+import time
 
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 
 
 def chromium():
@@ -33,6 +34,17 @@ def open_browser():
             browser.close()
 
 
+def show(session, dataset, spaces):
+    """Point the session at a dataset. Its client may still be connecting."""
+    deadline = time.monotonic() + 60
+    while not session._client._connected and time.monotonic() < deadline:
+        time.sleep(0.2)
+    session.dataset = dataset
+    time.sleep(1)
+    session.spaces = spaces
+    time.sleep(1)
+
+
 class App:
     """One browser tab on the App, with the disparity panel open."""
 
@@ -54,7 +66,7 @@ class App:
             self.errors.append(f"{message.text} {message.location.get('url')}")
 
     def settle(self):
-        expect(self.panel).to_be_visible(timeout=90_000)
+        expect(self.panel).to_be_visible(timeout=45_000)
         expect(self.panel.locator("section, [data-cy=start], [role=alert]").first).to_be_visible()
         expect(self.panel.locator("[aria-busy=true], [aria-label=Loading]")).to_have_count(0)
 
@@ -113,7 +125,7 @@ class App:
         self.form.get_by_role("button", name="Execute", exact=True).click()
         if progress:
             expect(self.form).to_contain_text(progress, timeout=120_000)
-        expect(self.page.get_by_text(expected).last).to_be_visible(timeout=300_000)
+        expect(self.page.get_by_text(expected).last).to_be_visible(timeout=300_000 if progress else 60_000)
         self.page.get_by_role("button", name="Done").last.click()
         self.page.wait_for_timeout(1000)
         self.settle()

@@ -1,0 +1,62 @@
+"""Take the README's screenshot from the demo. With a folder, also every tab in both themes and both widths."""
+
+import sys
+from pathlib import Path
+
+import fiftyone as fo
+
+import fiftyone_fairness as fof
+from fiftyone_fairness.api.demo import demo
+
+ROOT = Path(__file__).parent.parent
+sys.path.append(str(ROOT / "tests"))
+
+from support import browser  # noqa: E402
+
+TABS = ("Overview", "Groups", "Grid", "Ask", "Compare")
+
+
+def readme(chromium, session):
+    app = browser.App(chromium, session, (1500, 900))
+    app.page.locator("[data-cy=action-toggle-sidebar], [title='Hide sidebar']").first.click()
+    app.press("Missed")
+    app.panel.locator("[data-cy=finding]").first.click()
+    app.settle()
+    app.page.mouse.move(0, 0)
+    app.page.wait_for_timeout(6000)
+    app.page.screenshot(path=ROOT / "docs" / "panel.png")
+    app.page.close()
+
+
+def every_tab(chromium, session, folder, width, size):
+    app = browser.App(chromium, session, size)
+    app.tab("Ask")
+    app.pick("Is any of", "8", "9", "10")
+    for theme in ("dark", "light"):
+        for tab in TABS:
+            app.tab(tab)
+            app.page.wait_for_timeout(400)
+            app.panel.screenshot(path=folder / f"{width}-{theme}-{tab}.png")
+        if theme == "dark":
+            app.light()
+    app.page.close()
+
+
+def main(folder):
+    session = fof.launch_app(demo()[0], port=browser.free_port(), browser=False)
+    with browser.open_browser() as chromium:
+        if folder is not None:
+            folder.mkdir(parents=True, exist_ok=True)
+            every_tab(chromium, session, folder, "half", (1280, 1250))
+        readme(chromium, session)
+        if folder is not None:
+            panel = fo.Panel(type="disparity_panel")
+            session.spaces = fo.Space(
+                children=[fo.Panel(type="Samples", pinned=True), panel], active_child=panel.component_id
+            )
+            every_tab(chromium, session, folder, "full", (1700, 1000))
+    session.close()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else None)
