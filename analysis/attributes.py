@@ -127,9 +127,8 @@ def build(
         categorical: never bin, as for class numbers.
         declared: values that exist even if no row has them.
     """
-    distinct: dict[Any, int] = {}
     try:
-        codes = np.array([distinct.setdefault(_hashable(cell), len(distinct)) for cell in cells], dtype=np.intp)
+        codes, distinct = factorize(cells)
     except TypeError as error:
         raise FairnessError(f"The attribute {name!r} holds nested data. Use single values or flat lists.") from error
     raw_sets = [cell if isinstance(cell, tuple) else (cell,) for cell in distinct]
@@ -203,10 +202,13 @@ def _quartiles(numbers: Floats) -> list[float]:
     return sorted({round(float(edge), digits) for edge in exact})
 
 
-def _hashable(cell: Any) -> Any:
-    if type(cell) is str or cell is None:
-        return cell
-    return tuple(cell) if isinstance(cell, list | set | np.ndarray) else cell
+def factorize(cells: Sequence[Any]) -> tuple[Ints, list[Any]]:
+    """Each cell's position among the distinct cells, with lists as tuples. Nested data raises TypeError."""
+    kinds = set(map(type, cells))
+    if list in kinds:
+        cells = list(map(tuple, cells)) if len(kinds) == 1 else [tuple(c) if type(c) is list else c for c in cells]
+    positions = {cell: position for position, cell in enumerate(dict.fromkeys(cells))}
+    return np.fromiter(map(positions.__getitem__, cells), np.intp, len(cells)), list(positions)
 
 
 def _in_order(values: set[Value]) -> tuple[tuple[Value, ...], bool]:

@@ -178,7 +178,8 @@ def _read(samples: "Samples", parameters: dict[str, Any], on_people: bool, progr
     gt_field, pred_field = parameters["gt_field"], parameters["pred_field"]
     schema.require_kind(samples, gt_field, "ground-truth")
     asked = {fold_name(name) for name in parameters["attributes"] or ()}
-    skipped = {name for name in schema.model_outputs(samples, gt_field) if fold_name(name) not in asked}
+    unwanted = (*schema.model_outputs(samples, gt_field), *people.UNREAD)
+    skipped = {name for name in unwanted if fold_name(name) not in asked}
     if on_people:
         skipped.discard(pred_field)
     request = reading.Request(gt_field, None if on_people else pred_field, parameters["use_masks"], skipped)

@@ -32,6 +32,7 @@ def _import(dataset, found, field, folder, shapes=False):
     for entry in document["annotations"] if shapes else ():
         encoded = facet_sized.ellipse(*entry["bbox"])
         entry["segmentation"] = {"size": encoded["size"], "counts": encoded["counts"].decode()}
+        del entry["bbox"]  # FiftyOne's mask IoU fails on a box that leaves the image
     (folder / "predictions/passing.json").write_text(json.dumps(document))
     fof.import_predictions(dataset, folder / "predictions/passing.json", label_field=field, progress=False)
 

@@ -1,6 +1,8 @@
 """Photos as a person sees them: turned upright by their EXIF orientation."""
 
 import math
+import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +17,8 @@ from fiftyone_fairness.errors import FairnessError
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm", ".avif", ".jfif")
 _ORIENTATION = 274
 _SIDEWAYS = (5, 6, 7, 8)
+_START_OF_FRAME, _START_OF_SCAN, _METADATA = (0xFFC0, 0xFFC1, 0xFFC2), 0xFFDA, 0xFFE1
+_MOST_SEGMENTS = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +34,47 @@ class Header:
 
 
 def read_header(path: str) -> Header:
+    try:
+        header = _jpeg_header(path)
+    except (OSError, ValueError, SyntaxError, struct.error):
+        header = None
+    if header is not None:
+        limits.enforce("IMAGE_PIXELS", header.width * header.height, path, "pixels")
+        return header
     with _opened(path) as image:
         size, size_bytes = _upright_size(image), Path(path).stat().st_size
         return Header(*size, len(image.getbands()), Image.MIME.get(image.format or ""), size_bytes, size != image.size)
+
+
+def _jpeg_header(path: str) -> Header | None:
+    """Walk a plain JPEG's segments, at a fifth of Pillow's cost. Anything unusual is None, and left to Pillow."""
+    with open(path, "rb") as file:  # noqa: PTH123
+        if file.read(2) != b"\xff\xd8":
+            return None
+        orientation = frame = None
+        for _ in range(_MOST_SEGMENTS):
+            marker, length = struct.unpack(">HH", file.read(4))
+            if marker == _START_OF_SCAN and frame is not None:
+                _, height, width, channels = struct.unpack_from(">BHHB", frame)
+                sideways = orientation in _SIDEWAYS
+                size = (height, width) if sideways else (width, height)
+                return (
+                    Header(*size, channels, "image/jpeg", os.fstat(file.fileno()).st_size, sideways)
+                    if min(size)
+                    else None
+                )
+            if marker < 0xFFC0 or length < 2:
+                return None
+            segment = file.read(length - 2)
+            if marker in _START_OF_FRAME:
+                frame = segment
+            elif marker == _METADATA:
+                if orientation is not None or not segment.startswith(b"Exif\0\0"):
+                    return None
+                exif = Image.Exif()
+                exif.load(segment)
+                orientation = exif.get(_ORIENTATION, 1)
+    return None
 
 
 def read_upright(path: str) -> Image.Image:
@@ -66,7 +108,8 @@ def _decode(image: Image.Image, scale: float) -> Image.Image:
 
 def _upright_size(image: Image.Image) -> tuple[int, int]:
     # Asking a PNG for EXIF that its header lacks would decode all of it. Pillow turns a TIFF's size by itself.
-    sideways = "exif" in image.info and image.format != "TIFF" and image.getexif().get(_ORIENTATION) in _SIDEWAYS
+    tagged = ("exif" in image.info or "xmp" in image.info) and image.format != "TIFF"
+    sideways = tagged and image.getexif().get(_ORIENTATION) in _SIDEWAYS
     return (image.height, image.width) if sideways else image.size
 
 

@@ -18,17 +18,10 @@ from fiftyone_fairness.errors import FairnessError, listing, no_such, tell
 SUBJECT = "subject_id"
 BOOKKEEPING = ("class2", "iscrowd", "IsGroupOf", "person_id", SUBJECT)
 """Attributes of a label that evaluators read for their own ends."""
-DERIVED = ("label", "box_size", "people_per_image")
+UNREAD = ("skin_tone_votes", "skin_tone_na_votes", "marked_na", "keypoints", "area", "coco_id")
+"""What loaders keep that is no attribute, and is not even read unless it is asked for."""
 
-_NOT_ABOUT_PEOPLE = {
-    "area",
-    "keypoints",
-    "numkeypoints",
-    "skintonevotes",
-    "skintonenavotes",
-    "markedna",
-    "supercategory",
-}
+_NOT_ABOUT_PEOPLE = {fold_name(name) for name in (*UNREAD, "num_keypoints", "supercategory")}
 _MOST_DETECTED_VALUES = 60
 _BOX_EDGES, _BOX_NAMES = (0.01, 0.05, 0.2), ("under 1%", "1-5%", "5-20%", "20% or more")
 
@@ -117,9 +110,10 @@ def classes_of(scenes: Scenes, rows: Ints) -> list[tuple[Any, ...]]:
 def describe(roll: Roll, rows: Ints, grouping: Grouping) -> dict[str, Attribute]:
     """The concept, the attributes and the derived attributes of the people in `rows`."""
     scenes = roll.scenes
+    everyone = len(rows) == len(scenes.truth)
     cells = {name: _pick(values, scenes.truth.images[rows]) for name, values in scenes.fields.items()}
     for name, values in scenes.truth.fields.items():
-        own = _pick(values, rows)
+        own = values if everyone else _pick(values, rows)
         inherited = cells.get(name)
         cells[name] = own if inherited is None else [b if a is None else a for a, b in zip(own, inherited, strict=True)]
     _read_tutorial_style(cells)
@@ -166,13 +160,13 @@ def could_describe_people(name: str) -> bool:
 
 
 def _pick(cells: list[Any], rows: Ints) -> list[Any]:
-    return [cells[row] for row in rows.tolist()]
+    return list(map(cells.__getitem__, rows.tolist()))
 
 
 def _read_tutorial_style(cells: dict[str, list[Any]]) -> None:
     """Voxel51's FACET tutorial keeps skin tone as a dict of votes."""
     votes = cells.get("skin_tone", [])
-    if any(isinstance(cell, dict) for cell in votes):
+    if dict in set(map(type, votes)):
         tones = [[t for t in facet.TONES if isinstance(cell, dict) and cell.get(f"skin_tone_{t}")] for cell in votes]
         cells["skin_tone"] = tones
         cells.setdefault("skin_tone_group", [facet.tone_groups(own) for own in tones])
@@ -196,7 +190,7 @@ def _describes_people(name: str, cells: list[Any], grouping: Grouping) -> bool:
     if name in (grouping.subject, *grouping.ignored) or not could_describe_people(name):
         return False
     try:
-        distinct = {cell if type(cell) is not list else tuple(cell) for cell in cells}
+        distinct = attributes.factorize(cells)[1]
     except TypeError:
         return False
     values = {value for cell in distinct for value in (cell if type(cell) is tuple else (cell,))} - {None}

@@ -109,9 +109,6 @@ class Compare(FairnessOperator):
         groups = {name: comparison.by_group(name) for name in baseline.attributes}
         return {"n": comparison.n, "change": comparison.change(), "by_group": groups, "summary": str(comparison)}
 
-    def refresh(self, ctx: Context, result: Result) -> None:
-        return None
-
     def __call__(self, dataset: Any, baseline: str, candidate: str, *, delegate: bool = False) -> Any:
         return self.call(dataset, {"baseline": baseline, "candidate": candidate, "delegate": delegate})
 

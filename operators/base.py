@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import logging
 import os
 import queue
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -19,6 +20,8 @@ Report = Callable[[float, str], None]
 Result = dict[str, Any]
 """JSON, with a `summary` in plain text."""
 
+logger = logging.getLogger("fiftyone_fairness")
+
 
 class FairnessOperator(foo.Operator):
     NAME: ClassVar[str]
@@ -33,9 +36,9 @@ class FairnessOperator(foo.Operator):
     def run(self, ctx: Context, progress: Report) -> Result:
         raise NotImplementedError
 
-    def refresh(self, ctx: Context, result: Result) -> Any:
-        """The App's next step after a run."""
-        return ctx.ops.reload_dataset()
+    async def refresh(self, ctx: Context, result: Result) -> AsyncIterator[Any]:
+        """The App's steps after a run."""
+        yield ctx.ops.reload_dataset()
 
     @property
     def config(self) -> foo.OperatorConfig:
@@ -86,12 +89,14 @@ class FairnessOperator(foo.Operator):
         try:
             result = work.result()
         except FairnessError as error:
-            yield ctx.ops.show_output(_output(self.LABEL, {"error": str(error)}).type, {})
-            return
-        yield ctx.ops.show_output(_output(self.LABEL, result).type, {})
-        step = self.refresh(ctx, result)
-        if step is not None:
-            yield step
+            result = {"error": str(error)}
+        except Exception as error:  # the App would otherwise show the progress bar for ever
+            logger.exception("%s failed", self.uri)
+            result = {"error": f"{type(error).__name__}: {error}. The server's log has the details."}
+        if "error" not in result:
+            async for step in self.refresh(ctx, result):
+                yield step
+        yield ctx.ops.show_output(_output(self.LABEL, result).to_json(), {})
 
     def call(self, samples: Any, params: Mapping[str, Any]) -> Any:
         """Run from Python. Returns FiftyOne's result, whose `.result` is the JSON; in a notebook, a task to await."""

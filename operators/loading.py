@@ -1,6 +1,7 @@
 """Operators that load a new dataset."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from fiftyone.operators import types
@@ -12,6 +13,7 @@ from fiftyone_fairness.errors import counted
 from fiftyone_fairness.operators import forms
 from fiftyone_fairness.operators.base import Context, FairnessOperator, Report, Result, arguments
 
+_REOPENINGS = 2
 _MISSING = {"skip": "Leave them out", "error": "Stop", "keep": "Keep their labels"}
 
 
@@ -25,9 +27,15 @@ class _Load(FairnessOperator):
         summary = f"Loaded {counted(len(dataset), 'image')} into {dataset.name}. {dataset.description or ''}"
         return {"dataset": dataset.name, "samples": len(dataset), "summary": summary.strip()}
 
-    def refresh(self, ctx: Context, result: Result) -> Any:
-        same = ctx.request_params.get("dataset_name") == result["dataset"]
-        return ctx.ops.reload_dataset() if same else ctx.ops.open_dataset(result["dataset"])
+    async def refresh(self, ctx: Context, result: Result) -> AsyncIterator[Any]:
+        if ctx.request_params.get("dataset_name") == result["dataset"]:
+            yield ctx.ops.reload_dataset()
+            return
+        yield ctx.ops.open_dataset(result["dataset"])
+        # Opening a dataset closes every panel, and the App does not say when it has done so.
+        for _ in range(_REOPENINGS):
+            await asyncio.sleep(1.5)
+            yield ctx.ops.open_panel("disparity_panel", layout="horizontal")
 
     def name_input(self, ctx: Context, inputs: types.Object, default: str | None = None) -> None:
         inputs.str("name", label="Dataset name", default=default, required=forms.in_app(ctx))

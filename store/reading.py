@@ -49,8 +49,9 @@ def read_scenes(samples: Samples, request: Request, progress: Progress = False) 
     beside = request.use_masks and schema.kind_of(samples, MASKS) == schema.DETECTIONS and MASKS not in (gt, pred)
     paths = ["filepath", "metadata.width", "metadata.height", *attributes.values(), *truth.paths, *predictions.paths]
     pipeline: list[Document] = [{"$project": dict.fromkeys([*paths, *([MASKS] if beside else [])], True)}]
-    if truth.kind != schema.VALUE and not request.use_masks:
-        pipeline.append({"$project": {f"{truth.path}.{key}": False for key in _MASK_KEYS}})
+    if truth.kind != schema.VALUE:
+        unread = ("_cls", "tags", *request.skipped, *(() if request.use_masks else _MASK_KEYS))
+        pipeline.append({"$project": {f"{truth.path}.{key}": False for key in unread}})
 
     ids, files, sizes, ran = [], [], [], []
     fields: dict[str, list[Any]] = {name: [] for name in attributes}
@@ -212,7 +213,7 @@ class _Reader:
         for name in dict.fromkeys([*self._fields, *names]):
             cells = self._fields.get(name) or self._fields.setdefault(name, [])
             cells += [None] * (self._count - len(cells))
-            cells += [label.get(name) for label in flat]
+            cells += map(dict.get, flat, itertools.repeat(name))
 
     def done(self) -> Labels:
         if not self._parts:

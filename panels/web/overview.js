@@ -2,7 +2,7 @@
 
 import * as format from "./format.js";
 import { useAuditAnswer, useSession } from "./server.js";
-import { Answered, Card, Column, Columns, h, Hint, mui, pressable, Row, Small, useColours, useState } from "./ui.js";
+import { Answered, Card, Column, Columns, h, Hint, mui, pressable, Row, Small, useColours, useEffect, useState } from "./ui.js";
 
 const { Box, Typography } = mui;
 const FIRST_FINDINGS = 8;
@@ -120,7 +120,13 @@ function BlindSpots({ spots }) {
 }
 
 export default function Overview() {
-  const answer = useAuditAnswer("overview", { metric: useSession().metric.name });
+  const { ask, about, audit, metric, version } = useSession();
+  const answer = useAuditAnswer("overview", { metric: metric.name });
+  // Searching takes seconds on a large audit, so the other metrics are searched while this one is being read.
+  const ready = Boolean(answer.data) && about.view === null;
+  useEffect(() => {
+    if (ready) audit.metrics.reduce((before, { name }) => before.then(() => ask("overview", { ...about, metric: name })), Promise.resolve()).catch(() => {});
+  }, [ready, version]);
   return h(Answered, { answer }, (data) => [
     h(Headline, { key: "headline", data }),
     h(Columns, { key: "cards", least: 560 }, h(Findings, { findings: data.findings }), h(BlindSpots, { spots: data.blind_spots })),

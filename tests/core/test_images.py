@@ -19,6 +19,14 @@ def test_header_and_pixels_are_upright(tmp_path, suffix, orientation):
     assert (np.asarray(upright) == np.asarray(ImageOps.exif_transpose(Image.open(path)))).all()
 
 
+def test_real_jpegs_have_the_headers_that_pillow_reads(data):
+    for path in (data / "coco_people/images").iterdir():
+        image = Image.open(path)
+        assert images.read_header(str(path)) == images.Header(
+            *image.size, len(image.getbands()), "image/jpeg", path.stat().st_size
+        )
+
+
 def test_a_reduced_jpeg_is_never_smaller_than_asked(tmp_path):
     Image.new("RGB", (2250, 1500)).save(tmp_path / "big.jpg")
 

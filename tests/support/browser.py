@@ -124,8 +124,8 @@ class App:
     def execute(self, expected, progress=None):
         self.form.get_by_role("button", name="Execute", exact=True).click()
         if progress:
-            expect(self.form).to_contain_text(progress, timeout=120_000)
-        expect(self.page.get_by_text(expected).last).to_be_visible(timeout=300_000 if progress else 60_000)
+            expect(self.page.get_by_text(progress)).to_be_visible(timeout=120_000)
+        expect(self.page.get_by_text(expected).last).to_be_visible(timeout=300_000 if progress else 40_000)
         self.page.get_by_role("button", name="Done").last.click()
         self.page.wait_for_timeout(1000)
         self.settle()
