@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.audits import delete_audit, list_audits, load_audit, rename_audit, rerun_audit
     from fiftyone_fairness.api.comparison import Comparison, compare
     from fiftyone_fairness.api.evaluation import evaluate
-    from fiftyone_fairness.api.importing import add_attributes, import_predictions
+    from fiftyone_fairness.api.importing import import_predictions
     from fiftyone_fairness.api.inference import apply_clip, apply_detector
+    from fiftyone_fairness.api.joining import add_attributes
     from fiftyone_fairness.api.loading import load_coco, load_facet, load_table
     from fiftyone_fairness.api.tables import evaluate_table
     from fiftyone_fairness.errors import FairnessError, FairnessWarning
@@ -57,8 +58,9 @@ _MODULES = {
     "api.audits": ("delete_audit", "list_audits", "load_audit", "rename_audit", "rerun_audit"),
     "api.comparison": ("Comparison", "compare"),
     "api.evaluation": ("evaluate",),
-    "api.importing": ("add_attributes", "import_predictions"),
+    "api.importing": ("import_predictions",),
     "api.inference": ("apply_clip", "apply_detector"),
+    "api.joining": ("add_attributes",),
     "api.loading": ("load_coco", "load_facet", "load_table"),
     "api.tables": ("evaluate_table",),
     "errors": ("FairnessError", "FairnessWarning"),

@@ -11,6 +11,7 @@ from fiftyone_fairness.analysis import intervals, queries
 from fiftyone_fairness.analysis.attributes import Bools
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.analysis.results import Gap
+from fiftyone_fairness.analysis.search import ALPHA
 from fiftyone_fairness.core.values import UNKNOWN
 from fiftyone_fairness.errors import FairnessError, check_choice
 
@@ -59,12 +60,15 @@ class Pair:
         )
         sides = [self.before.sides({name: value}, reference) for value in levels]
         own = [self.change(inside, None, concept, metric) for inside, _ in sides]
-        others = [self.change(outside, None, concept, metric) for _, outside in sides]
         gaps = [self.change(inside, outside, concept, metric) for inside, outside in sides]
         # A verdict is a claim about one of several groups, so it is corrected for their number.
         tested = np.array([not gap.too_small and value != UNKNOWN for gap, value in zip(gaps, levels, strict=True)])
         corrected = np.ones(len(gaps))
         corrected[tested] = queries.holm(np.array([gap.p_value for gap in gaps])[tested])
+        others = [
+            self.change(outside, None, concept, metric) if p <= ALPHA else None
+            for (_, outside), p in zip(sides, corrected, strict=True)
+        ]
         columns = {
             "baseline": before,
             "candidate": after,
@@ -75,9 +79,7 @@ class Pair:
             "gap_baseline": gap_before,
             "gap_candidate": gap_after,
             **_columns("gap_change", gaps),
-            "verdict": [
-                _verdict(*row, sign) for row in zip(gap_before, gap_after, gaps, corrected, own, others, strict=True)
-            ],
+            "verdict": [_verdict(*row, sign) for row in zip(gap_before, gap_after, gaps, own, others, strict=True)],
         }
         return queries.frame([attribute], [(value,) for value in levels], columns)
 
@@ -105,10 +107,11 @@ def _columns(name: str, gaps: list[Gap]) -> dict[str, list[float]]:
     }
 
 
-def _verdict(before: float, after: float, change: Gap, p_corrected: float, own: Gap, others: Gap, sign: int) -> str:
+def _verdict(before: float, after: float, change: Gap, own: Gap, others: Gap | None, sign: int) -> str:
+    """`others` is the change in the reference, or None if the change in the gap did not survive correction."""
     if change.too_small:
         return TOO_FEW
-    if p_corrected > 0.05 or change.low <= 0 <= change.high:
+    if others is None or change.low <= 0 <= change.high:
         return UNCLEAR
     if abs(after) >= abs(before):
         return REVERSED if before * after < 0 and abs(before) > abs(after) / 4 else WIDENED

@@ -35,11 +35,12 @@ def coverage(
 ) -> pd.DataFrame:
     """The cells of each crossing of attributes that are no finding, and whose gap could be `margin` or more."""
     found = {(test.concept, frozenset(test.group.items())) for test in tests if test.survives}
+    like = table.like_for_like(table.metric(metric))
     rows: list[dict[str, Any]] = []
     for names in crossings:
         raw = queries.gaps_by_group(table, names, None, concept, metric)
         within_one = concept is not None or CONCEPT in names
-        tested = raw if within_one else queries.gaps_by_group(table, names, None, None, metric, [CONCEPT])
+        tested = raw if within_one else queries.gaps_by_group(table, names, None, None, metric, like)
         keys = raw.iloc[:, : len(names)].itertuples(index=False, name=None)
         for key, whole, gap in zip(keys, raw.to_dict("records"), tested.to_dict("records"), strict=True):
             group = dict(zip(names, key, strict=True))

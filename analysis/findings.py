@@ -9,7 +9,7 @@ import pandas as pd
 from fiftyone_fairness.analysis import wording
 from fiftyone_fairness.analysis.folding import fold
 from fiftyone_fairness.analysis.metrics import Metric
-from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
+from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.analysis.queries import Scope, benjamini_hochberg, to_gaps
 from fiftyone_fairness.analysis.results import Gap
 from fiftyone_fairness.analysis.search import ALPHA, PRIMARY, Test
@@ -74,11 +74,11 @@ def _standing_alone(ranked: Sequence[Test], leads: Sequence[int], n_exploratory:
     return set(distinct) - failing
 
 
-def confounders(table: Outcomes, group: Sequence[str], concept: object) -> list[str]:
+def confounders(table: Outcomes, metric: Metric, group: Sequence[str], concept: object) -> list[str]:
     """The concept, box size and lighting, where the table has them and the group is not defined by them."""
     names = [name for name in table.attributes if fold_name(name) in _CONDITIONS]
     if concept is None and len(table.concepts) > 1:
-        names.insert(0, CONCEPT)
+        names[:0] = table.like_for_like(metric)
     return [name for name in names if name not in group]
 
 
@@ -90,7 +90,7 @@ class _SideBySide:
         self._scopes: dict[tuple[Value | None, tuple[str, ...]], Scope] = {}
 
     def columns(self, test: Test) -> dict[str, Any]:
-        adjust = confounders(self.table, list(test.group), test.concept)
+        adjust = confounders(self.table, self.metric, list(test.group), test.concept)
         raw, adjusted = self._gap(test, ()), self._gap(test, tuple(adjust))
         return {
             "n_group": raw.n,

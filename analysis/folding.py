@@ -14,6 +14,7 @@ from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
 from fiftyone_fairness.analysis.queries import Scope
 from fiftyone_fairness.analysis.search import ALPHA, PRIMARY, Test
+from fiftyone_fairness.core.values import Value
 
 _SAME_PEOPLE = 0.8
 _EXPLAINED_SHARE = 1 / 3
@@ -58,15 +59,15 @@ class _Shapes:
     """A finding's members, and the weights of its gap, over everyone who has a score."""
 
     def __init__(self, table: Outcomes, metric: Metric) -> None:
-        self.everyone = Scope(table, metric, adjust=[CONCEPT])
-        self._masks: dict[tuple[str, object], Bools] = {}
+        self.everyone = Scope(table, metric, adjust=table.like_for_like(metric))
+        self._masks: dict[tuple[str, Value], Bools] = {}
 
-    def _having(self, name: str, value: object) -> Bools:
+    def _having(self, name: str, value: Value) -> Bools:
         if (name, value) not in self._masks:
-            self._masks[name, value] = self.everyone.having(name, value)  # type: ignore[arg-type]
+            self._masks[name, value] = self.everyone.having(name, value)
         return self._masks[name, value]
 
-    def of(self, test: Test) -> tuple[Bools, "np.ndarray | slice", Floats]:
+    def of(self, test: Test) -> tuple[Bools, np.ndarray | slice, Floats]:
         rows = np.logical_and.reduce([self._having(name, value) for name, value in test.group.items()])
         others = self.everyone.known(test.group) & ~rows
         if test.concept is None:

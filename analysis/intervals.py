@@ -74,7 +74,7 @@ class Sample:
         clusters, residuals = self.clusters[rows], self.residuals[rows]
         if weights is None:
             mean, people = float(self.scores[rows].sum()) / len(rows), float(len(rows))
-            shares = np.bincount(clusters, minlength=self._n_clusters) / people
+            shares: np.ndarray = np.bincount(clusters, minlength=self._n_clusters) / people
             weighted = residuals / people
         else:
             mean, people = min(_dot(weights, self.scores[rows]), 1.0), 1 / _dot(weights, weights)
@@ -192,7 +192,7 @@ def _ratio(top: Floats, bottom: Floats, undefined: float) -> Floats:
     return np.divide(top, bottom, out=np.full(len(top), undefined), where=bottom > 1e-15)
 
 
-def _dot(a: Floats, b: Floats) -> float:
+def _dot(a: np.ndarray, b: np.ndarray) -> float:
     # Not BLAS: its sums depend on the number of threads, and the same input must give the same numbers.
     return float(np.einsum("i,i->", a, b))
 

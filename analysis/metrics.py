@@ -10,12 +10,14 @@ class Metric:
     Attributes:
         phrase: ends a sentence about a group, with `{points}` for the size of a gap and `{less}` for "less" or "more".
         higher_is_better: the direction that findings follow.
+        within_classes: whether it means anything within one true class. Precision there is always 0 or 1.
     """
 
     name: str
     label: str
     phrase: str
     higher_is_better: bool = True
+    within_classes: bool = True
 
     @property
     def sign(self) -> int:
@@ -32,6 +34,8 @@ TPR = Metric("recall", "Recall", "have their true positives found {points} {less
 FNR = Metric("fnr", "False negative rate", "have their true positives missed {points} {less} often", False)
 FPR = Metric("fpr", "False positive rate", "are wrongly flagged {points} {less} often", False)
 TNR = Metric("tnr", "True negative rate", "are rightly cleared {points} {less} often")
-PRECISION = Metric("precision", "Precision", "get a positive that is right {points} {less} often")
+PRECISION = Metric("precision", "Precision", "get a positive that is right {points} {less} often", within_classes=False)
 ACCURACY = Metric("accuracy", "Accuracy", "are classified correctly {points} {less} often")
-SELECTION_RATE = Metric("selection_rate", "Selection rate", "are predicted positive {points} {less} often")
+SELECTION_RATE = Metric(
+    "selection_rate", "Selection rate", "are predicted positive {points} {less} often", within_classes=False
+)

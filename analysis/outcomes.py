@@ -63,6 +63,10 @@ class Outcomes:
             return self.metrics[0]
         raise no_such("metric", name, [metric.name for metric in self.metrics])
 
+    def like_for_like(self, metric: Metric) -> list[str]:
+        """What findings adjust for: the concept, unless that is the true class and the metric spans classes."""
+        return [CONCEPT] if metric.within_classes or self.settings.get("own_concepts") else []
+
     def name_of(self, attribute: object) -> str:
         """The attribute's name as the table spells it."""
         if isinstance(attribute, str) and attribute in self.attributes:

@@ -38,7 +38,7 @@ class Test:
 
 def search(table: Outcomes, metric: Metric, names: Sequence[str]) -> list[Test]:
     """Test each value (primary), and each concept cell and intersection of two (exploratory)."""
-    everyone = Scope(table, metric, adjust=[CONCEPT])
+    everyone = Scope(table, metric, adjust=table.like_for_like(metric))
     groups = {name: _groups(everyone, name) for name in names}
     halves = {name for name in names if _splits_in_two(table.attributes[name])}
     exploratory = itertools.chain(_concept_cells(table, metric, names), _intersections(everyone, groups))
@@ -66,7 +66,7 @@ def _values(scope: Scope, groups: dict[str, dict[Value, Bools]], concept: Value 
 
 def _concept_cells(table: Outcomes, metric: Metric, names: Sequence[str]) -> Iterator[_Candidate]:
     concepts = table.attributes[CONCEPT]
-    for concept in table.concepts:
+    for concept in table.concepts if table.like_for_like(metric) else ():
         within = concepts.having([concept])
         # A concept that holds everyone would only repeat the primary tests.
         if 2 * MIN_PEOPLE <= np.count_nonzero(within) < np.count_nonzero(~np.isnan(table.scores[metric.name]) | within):

@@ -1,6 +1,6 @@
 """The one object that answers every question about groups."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
@@ -35,7 +35,7 @@ class Audit:
     ) -> None:
         self._table, self._record, self._dataset, self._run = table, record, dataset, run
         self._tests: dict[tuple[str, tuple[str, ...]], list[search.Test]] = {}
-        self._findings: dict[tuple[str, tuple[str, ...], bool], pd.DataFrame] = {}
+        self._frames: dict[Hashable, pd.DataFrame] = {}
 
     @property
     def key(self) -> str | None:
@@ -134,14 +134,9 @@ class Audit:
             attributes: those to search, by default `Audit.attributes`.
             folded: also give a row to each finding that restates a stronger one.
         """
-        key = (*self._search_key(metric, attributes), folded)
-        if key not in self._findings:
-            tests = self._search(metric, attributes)
-            self._findings[key] = findings.findings(self._table, self._table.metric(metric), tests, folded=folded)
-        frame = self._findings[key].copy()
-        for column in ("group", "restates", "adjusted_for"):
-            frame[column] = frame[column].map(deepcopy)
-        return frame
+        tests = self._search(metric, attributes)
+        key = ("findings", *self._search_key(metric, attributes), folded)
+        return self._kept(key, lambda: findings.findings(self._table, self._table.metric(metric), tests, folded=folded))
 
     def coverage(
         self, *attributes: str, concept: Any = None, metric: str | None = None, margin: float = 0.05
@@ -158,7 +153,10 @@ class Audit:
         table = self._table
         crossings = [[table.name_of(name) for name in attributes]] if attributes else [[n] for n in table.searched]
         one = None if concept is None else table.attributes[CONCEPT].resolve(concept, CONCEPT)
-        return coverage.coverage(table, crossings, one, metric, margin, self._search(metric, None))
+        key = ("coverage", table.metric(metric).name, attributes, one, margin)
+        return self._kept(
+            key, lambda: coverage.coverage(table, crossings, one, metric, margin, self._search(metric, None))
+        )
 
     def why_missed(self, group: GroupSpec | None = None, *, concept: Any = None) -> pd.DataFrame:
         """Split a group's lost recall by `cause`: `lost` in points of recall, as a `share`, and the `n` people hit."""
@@ -218,6 +216,15 @@ class Audit:
     def _summary(self) -> summary.Summary:
         overall = {metric.label: self.estimate(metric=metric.name) for metric in self._table.metrics}
         return summary.Summary(self.key, self._table, self._record, overall, self.findings(), self.coverage())
+
+    def _kept(self, key: Hashable, make: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        """A table that is slow to make is made once. Each caller gets a copy, down to its dicts and lists."""
+        if key not in self._frames:
+            self._frames[key] = make()
+        frame = self._frames[key].copy()
+        for column in {"group", "restates", "adjusted_for"} & set(frame):
+            frame[column] = frame[column].map(deepcopy)
+        return frame
 
     def _search_key(self, metric: str | None, attributes: Sequence[str] | None) -> tuple[str, tuple[str, ...]]:
         table = self._table

@@ -12,13 +12,14 @@ from fiftyone_fairness.analysis import misses, wording
 from fiftyone_fairness.analysis.results import MIN_PEOPLE, Gap
 from fiftyone_fairness.api import audits, evaluation
 from fiftyone_fairness.api.audit import Audit
+from fiftyone_fairness.api.comparison import Comparison, compare
 from fiftyone_fairness.core import facet
 from fiftyone_fairness.core.values import UNKNOWN, fold_name
 
 if TYPE_CHECKING:
     from fiftyone_fairness.store.private import Samples
 
-_MOST_OPEN = 12
+_MOST_OPEN = 24
 _open: OrderedDict[Hashable, Any] = OrderedDict()
 _lock = threading.Lock()
 
@@ -36,6 +37,11 @@ def open_audit(dataset: "Samples", key: str, view: str | None = None) -> Audit:
     if view is None:
         return audit
     return _remember((identity, view, reading.stamp(dataset, ())), lambda: audit.subset(restore_view(dataset, view)))
+
+
+def open_comparison(dataset: "Samples", baseline: str, candidate: str, view: str | None = None) -> Comparison:
+    pair = open_audit(dataset, baseline, view), open_audit(dataset, candidate, view)
+    return _remember(pair, lambda: compare(*pair))
 
 
 def is_stale(dataset: "Samples", key: str) -> bool:

@@ -90,7 +90,7 @@ def evaluate(
             *people.BOOKKEEPING,
             pred_field,
             f"{pred_field}_confidence",
-            parameters.get("subject"),
+            task_options.get("subject") or people.SUBJECT,
         ]
         record = {
             "created": now(),

@@ -12,7 +12,7 @@ from fiftyone_fairness.analysis.attributes import checked_bins
 from fiftyone_fairness.api.arguments import names_list
 from fiftyone_fairness.core.memory import no_garbage_collection
 from fiftyone_fairness.core.progress import Progress
-from fiftyone_fairness.core.records import LabelledPhotos
+from fiftyone_fairness.core.records import GROUND_TRUTH, LabelledPhotos
 from fiftyone_fairness.core.values import fold_name
 from fiftyone_fairness.errors import check_choice, no_such
 from fiftyone_fairness.loaders import coco, facet, files, people_table
@@ -148,9 +148,8 @@ def load_table(
         content = people_table.read_people_table(
             folder, labels, layout, missing_images=missing_images, progress=progress
         )
-        stored = {
-            key for photo in content.photos for own in (photo, *photo.listed("ground_truth")) for key in own.fields
-        }
+        first = content.photos[0]
+        stored = {*first.fields, *(key for label in first.listed(GROUND_TRUTH) for key in label.fields)}
         for asked in layout.bins:
             if fold_name(asked) not in map(fold_name, stored):
                 raise no_such("attribute to bin named", asked, sorted(stored))

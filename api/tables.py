@@ -81,7 +81,7 @@ def evaluate_table(
             scores=marks.scores,
             missed=marks.missed,
             details=marks.details,
-            settings={**marks.settings, "numbered_rows": id is None},
+            settings={**marks.settings, "numbered_rows": id is None, "own_concepts": concept is not None},
         )
     parameters = {"attributes": names, **roles, "task": found_task, **task_options}
     record = {"created": now(), "source": rows.name, "parameters": parameters, "model": None, "left_out": left_out}

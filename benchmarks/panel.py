@@ -31,7 +31,11 @@ def panel(work, scale):
     session = fof.launch_app(dataset, port=browser.free_port(), browser=False)
     try:
         with browser.open_browser() as chromium:
-            _interact(browser.App(chromium, session), audit, work)
+            start = time.perf_counter()
+            app = browser.App(chromium, session)
+            opening = time.perf_counter() - start
+            _interact(app, audit, work)
+            print(f"\nFrom loading the App's page to the drawn overview takes {opening:.0f} s.")
     finally:
         session.close()
 
@@ -60,6 +64,8 @@ def _interact(app, audit, work):
         expect(app.page.get_by_role("listbox")).to_have_count(0)
 
     print("\n### The panel\n\n| interaction | the panel answers, s | the App's grid shows them, s |\n|---|--:|--:|")
+    # The audit is open once the panel has searched its other metrics, which it does in the background.
+    app.page.wait_for_timeout(10_000)
     tab("Groups", "open Groups")
     pick("Reference", "2", "choose a reference")
     pick("Concept", "doctor", "choose a concept")
@@ -71,7 +77,7 @@ def _interact(app, audit, work):
     pick("Compare people alike in", "box size", "adjust it")
     tab("Compare", "open Compare")
     tab("Overview", "back to Overview")
-    pick("Metric", "AR at IoU 0.5", "another metric, which searches anew")
+    pick("Metric", "AR at IoU 0.5", "another metric")
 
     tab("Groups", "open Groups again")
     n = audit.recall({"skin_tone": 9}, concept="doctor").n

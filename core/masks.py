@@ -50,10 +50,9 @@ def from_runs(runs: rle.Runs, box: Box | None, width: int, height: int) -> tuple
     w, h = x1 - x0, y1 - y0
     limits.enforce("IMAGE_PIXELS", w * h, "the mask's box", "pixels")
     inside = (column >= x0) & (column < x1)
-    inner_top, inner_bottom = np.clip(top, y0, y1), np.clip(bottom, y0, y1)
-    inner = rle.from_segments(column[inside] - x0, inner_top[inside] - y0, inner_bottom[inside] - y0, h, w)
-    crop = encode(np.repeat(np.arange(len(inner)) % 2 == 1, inner).reshape(w, h).T)
-    if inner[1::2].sum() == runs[1::2].sum():
+    inner_top, inner_bottom = (np.minimum(np.maximum(end[inside], y0), y1) - y0 for end in (top, bottom))
+    crop = encode(_fill(column[inside] - x0, inner_top, inner_bottom, w, h))
+    if (inner_bottom - inner_top).sum() == runs[1::2].sum():
         return box, Mask(crop)
     outer = rle.from_segments(
         np.concatenate((column, column[inside])),
@@ -106,11 +105,22 @@ def _place(pixels: NDArray[Any], x0: int, y0: int, width: int, height: int) -> r
     """The runs of an image that is empty but for `pixels`, whose top left corner is at (x0, y0)."""
     pixels = pixels[max(-y0, 0) : max(height - y0, 0), max(-x0, 0) : max(width - x0, 0)]
     rows, columns = pixels.shape
-    padded = np.zeros((columns, rows + 2), dtype=bool)
-    padded[:, 1:-1] = pixels.T
-    flat = padded.ravel()
-    column, row = np.divmod(np.flatnonzero(flat[1:] != flat[:-1]), rows + 2)
-    return rle.from_segments(column[::2] + max(x0, 0), row[::2] + max(y0, 0), row[1::2] + max(y0, 0), height, width)
+    padded = np.zeros((rows + 2, columns), dtype=bool)
+    padded[1:-1] = pixels
+    # Sorting the few edges by column is far cheaper than transposing the pixels.
+    row, column = np.divmod(np.flatnonzero(padded[1:] != padded[:-1]), max(columns, 1))
+    order = np.argsort(column, kind="stable")
+    row, column = row[order] + max(y0, 0), column[order] + max(x0, 0)
+    return rle.from_segments(column[::2], row[::2], row[1::2], height, width)
+
+
+def _fill(column: rle.Runs, top: rle.Runs, bottom: rle.Runs, width: int, height: int) -> NDArray[np.bool_]:
+    """Draw vertical strips by marking their ends, and carrying the marks down eight columns at a time."""
+    marks = np.zeros((height + 1, -(-width // 8) * 8), dtype=bool)
+    filled = bottom > top
+    marks[top[filled], column[filled]] = True
+    marks[bottom[filled], column[filled]] ^= True
+    return np.bitwise_xor.accumulate(marks.view(np.uint64)).view(bool)[:height, :width]
 
 
 def _name(edges: tuple[int, int, int, int]) -> str:

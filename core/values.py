@@ -15,7 +15,9 @@ Value = str | int | float | bool
 
 UNKNOWN = "unknown"
 # "NA" and "None" are missing from this on purpose: they are also North America, and no headwear.
-UNKNOWN_WORDS = frozenset({"", UNKNOWN, "nan", "n/a", "#n/a", "null", "?"})
+UNKNOWN_WORDS = frozenset(
+    {"", UNKNOWN, "nan", "n/a", "null", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!"}
+)
 
 _MONTH = "jan|feb|mar|mär|mrz|apr|may|mai|jun|jul|aug|sep|oct|okt|nov|dec|dez"
 _DATE = re.compile(
@@ -32,8 +34,9 @@ def clean(text: str) -> str:
 
 
 def fold(value: object) -> str:
-    """The form under which two spellings of a value are equal: 8, 8.0 and "8"; "Female" and "female "."""
-    return clean(str(plain(value))).casefold()
+    """The form under which two spellings of a value are equal: 8, 8.0 and "8"; "Female", "female " and "female."."""
+    text = str(plain(value))
+    return clean(text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold().rstrip(". ")
 
 
 def fold_name(name: object) -> str:
@@ -90,18 +93,23 @@ def unify(counts: Mapping[Any, int], where: str, unknown: Collection[str] = ()) 
         elif key not in ("", UNKNOWN) and key in UNKNOWN_WORDS:
             surprising.append(repr(raw))
 
-    chosen = {key: max(seen.items(), key=lambda item: (item[1], str(item[0])))[0] for key, seen in spellings.items()}
+    chosen = {key: max(seen.items(), key=_commonest_then_plainest)[0] for key, seen in spellings.items()}
     merged: dict[str, list[Any]] = {}
     for raw, group in keys.items():
         if group is not None and isinstance(raw, str):
             merged.setdefault(group, []).append(raw)
     merges = [f"{listing(map(repr, raws))} as {chosen[key]!r}" for key, raws in merged.items() if len(raws) > 1]
     if merges:
-        tell(f"{where}: spellings that differ in case or spacing are one group. Read {'; '.join(merges[:6])}.")
+        tell(f"{where}: spellings that differ in case, space or a dot are one group. Read {'; '.join(merges[:6])}.")
     if surprising:
         tell(f"{where}: read {listing(surprising)} as unknown.")
     _name_dates(chosen.values(), where)
     return {raw: None if key is None else chosen[key] for raw, key in keys.items()}
+
+
+def _commonest_then_plainest(item: tuple[Value, int]) -> tuple[int, int, str]:
+    spelling, count = item
+    return count, -len(str(spelling).encode("utf-8", "replace")), str(spelling)
 
 
 def _name_dates(values: Iterable[Value], where: str) -> None:

@@ -30,7 +30,7 @@ def evaluate(
     if attribute is None:
         at = np.full(len(scenes.ids), -1)
         at[scenes.predictions.images] = np.arange(len(scenes.predictions))
-        predicted = np.append(scenes.predictions.labels, None)[at[truth.images]]
+        predicted = np.append(scenes.predictions.labels, np.array([None]))[at[truth.images]]
         confidences = np.append(scenes.predictions.confidences, np.nan)[at[truth.images]]
         roll.drop_not_run(~scenes.ran[truth.images])
         shared = np.bincount(truth.images[roll.people], minlength=len(scenes.ids))[truth.images] > 1

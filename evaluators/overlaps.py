@@ -19,7 +19,7 @@ _WHOLE_IMAGE = (0.0, 0.0, 1.0, 1.0)
 
 def of_boxes(scenes: Scenes, people: Ints, predictions: Ints) -> Overlap:
     """IoU in pixels, so that an IoU of exactly 0.5 in the user's file is exactly 0.5 here."""
-    unsized = np.isnan(scenes.sizes).any(axis=1)
+    unsized = np.isnan(scenes.sizes.sum(axis=1))
     scales = np.tile(np.where(unsized[:, None], _NOMINAL_SIZE, scenes.sizes), 2)
 
     def pixels(labels: Labels, rows: Ints, kind: str) -> Floats:

@@ -89,7 +89,11 @@ def outcomes(
         clusters=people.clusters(scenes, rows, grouping.subject),
         attributes=people.describe(roll, rows, grouping),
         metrics=(MAR, AR50, AR75),
-        scores={MAR.name: found.mean(axis=1), AR50.name: found[:, 0] * 1.0, AR75.name: found[:, 5] * 1.0},
+        scores={
+            MAR.name: found.mean(axis=1),
+            AR50.name: found[:, 0].astype(float),
+            AR75.name: found[:, 5].astype(float),
+        },
         missed=~found[:, 0],
         details={
             "sample_id": scenes.ids[scenes.truth.images[rows]],

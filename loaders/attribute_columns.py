@@ -40,9 +40,9 @@ class AttributeColumns:
         attributes: dict[str, list[Any]] = {}
         used = set(used)
         for spread, most in ((self.one_hot, 1), (self.votes, np.inf)):
-            for name, columns in _spread_columns(table, spread).items():
-                attributes[name] = self._gather(table, columns, most)
-                used.update(columns)
+            for name, meanings in _spread_columns(table, spread).items():
+                attributes[name] = self._gather(table, meanings, most)
+                used.update(meanings)
         separators = {table.require(name): separator for name, separator in self.lists.items()}
         if self.plain is None:
             columns = [column for column in table.columns if column not in used]

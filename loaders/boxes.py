@@ -171,4 +171,5 @@ def _listed(table: Table, column: str) -> Floats:
 
 def _leaves_image(boxes: Floats) -> np.ndarray:
     slack = 0.03
-    return ((boxes[:, :2] < -slack) | (boxes[:, 2:] < 0) | (boxes[:, :2] + boxes[:, 2:] > 1 + slack)).any(axis=1)
+    astray = (boxes[:, :2] < -slack) | (boxes[:, 2:] < 0) | (boxes[:, :2] + boxes[:, 2:] > 1 + slack)
+    return astray[:, 0] | astray[:, 1]

@@ -173,7 +173,9 @@ def _people(table: Table) -> list[Label]:
     flags = {field: _counts(table, column, 1) > 0 for field, column in facet.FLAGS.items()}
     described |= np.logical_or.reduce(list(flags.values()))
     # A row of nothing but zeros was never annotated: its flags are unknown, not false.
-    columns |= {field: np.where(described, marked.astype(object), None).tolist() for field, marked in flags.items()}
+    columns |= {
+        field: np.where(described, marked.astype(object), np.array(None)).tolist() for field, marked in flags.items()
+    }
 
     boxes = _boxes(table)
     rows = zip(*columns.values(), strict=True)

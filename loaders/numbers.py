@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
@@ -11,7 +12,7 @@ _SPACED = re.compile("(?<=\\d)[ \u00a0\u202f'\u2019](?=\\d{3}(\\D|$))")
 
 def parse(text: str, decimal: str) -> float | None:
     """The number, if the text is one under this decimal mark."""
-    text = _SPACED.sub("", text.replace("\u2212", "-"))
+    text = _SPACED.sub("", unicodedata.normalize("NFKC", text).replace("\u2212", "-"))
     percent = text.endswith("%")
     whole, mark, fraction = text.removesuffix("%").strip().partition(decimal)
     thousands = "," if decimal == "." else "."

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from fiftyone_fairness.loaders import files
 from fiftyone_fairness.loaders.files import PathLike
 from fiftyone_fairness.loaders.table import Table
 
-TableSource = PathLike | pd.DataFrame
+TableSource: TypeAlias = PathLike | pd.DataFrame
 Row = tuple[int, Sequence[Any]]
 """A line number and its cells."""
 
@@ -223,6 +223,9 @@ def _from_rows(rows: list[Row], name: str, hints: set[str], options: ReadOptions
 
     width = len(header)
     named = max((i + 1 for i, cell in enumerate(header) if cell), default=0)
+    # Past the last name, a column that every row fills is only unnamed. One that a few fill is a stray separator.
+    while named < width and all(len(cells) > named and _filled(cells[named]) for _, cells in body):
+        named += 1
     short = []
     for i, (line, cells) in enumerate(body):
         if len(cells) > named and any(map(_filled, cells[named:])):
@@ -243,6 +246,8 @@ def _from_rows(rows: list[Row], name: str, hints: set[str], options: ReadOptions
     grid = np.empty((len(body), width), dtype=object)
     grid[:] = [cells for _, cells in body]
     kept = [i for i, cell in enumerate(header) if cell and not re.fullmatch(r"Unnamed: \d+(\.\d+)?", cell)]
+    for i in [i for i in range(1, named) if not header[i] and any(map(_filled, grid[:, i]))][:1]:
+        tell(f"{name}: column {i + 1} has no name, so it is left out.")
     names = _unique_names([header[i] for i in kept], name)
     columns = {column: grid[:, i] for column, i in zip(names, kept, strict=True)}
     return Table(name, columns, np.array([line for line, _ in body]), options.decimal)

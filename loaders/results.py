@@ -120,7 +120,8 @@ def read_yolo(folder: Path, images: Sequence[StoredImage], targets: Collection[s
             "when it finds nothing, so everyone there counts as missed. If it was not run on them, import onto a view."
         )
 
-    rows, places, shapes = [], [], {}
+    rows: list[tuple[float, ...]] = []
+    places, shapes = [], {}
     paths = list(names)
     for path in (paths[i] for i in kept):
         for number, line in enumerate(files.read_text(path).splitlines(), start=1):
@@ -150,6 +151,8 @@ def from_table(table: Table, raw: RawBoxes, images: Sequence[StoredImage], state
     kept, positions = locate_rows(table, images, stated)
     score = table.require(*SCORE_COLUMNS, fix="Matching goes by score: give each detection one.")
     label = table.find(*CLASS_COLUMNS)
+    if label is None:
+        tell(f"{table.name} has no column named label or class, so every row is read as a person.")
     categories = [PERSON] * len(table) if label is None else table.ids(label).tolist()
     return Results(positions, [categories[i] for i in kept], table.numbers(score)[kept], raw.take(kept))
 

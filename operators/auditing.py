@@ -8,7 +8,8 @@ import fiftyone_fairness as fof
 from fiftyone_fairness.api import choices
 from fiftyone_fairness.api.evaluation import TASK_OPTIONS
 from fiftyone_fairness.operators import forms
-from fiftyone_fairness.operators.base import Context, FairnessOperator, Report, Result, arguments
+from fiftyone_fairness.operators.base import FairnessOperator, Report, Result, arguments
+from fiftyone_fairness.operators.forms import Context
 
 
 def _audit_input(ctx: Context, inputs: types.Object, name: str, label: str, keys: list[str] | None = None) -> Any:

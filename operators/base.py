@@ -14,8 +14,8 @@ from fiftyone.operators import types
 from fiftyone_fairness.api.plain import to_json
 from fiftyone_fairness.errors import FairnessError, collect_notes
 from fiftyone_fairness.operators import forms
+from fiftyone_fairness.operators.forms import Context
 
-Context = foo.ExecutionContext
 Report = Callable[[float, str], None]
 Result = dict[str, Any]
 """JSON, with a `summary` in plain text."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import fiftyone.operators as foo
 from fiftyone.operators import types
@@ -11,7 +11,7 @@ from fiftyone.operators.constants import ViewTarget
 from fiftyone_fairness.api.previews import Preview
 from fiftyone_fairness.errors import FairnessError
 
-Context = foo.ExecutionContext
+Context: TypeAlias = foo.ExecutionContext
 
 _MOST_NOTES = 8
 _BOX_FORMATS = {"xywh": "Left, top, width, height", "xyxy": "Two corners", "cxcywh": "Centre, width, height"}

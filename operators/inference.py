@@ -10,7 +10,8 @@ from fiftyone_fairness.api import choices
 from fiftyone_fairness.api.inference import DEFAULT_MODEL, DEFAULT_PROMPT, PredictionRun
 from fiftyone_fairness.errors import counted
 from fiftyone_fairness.operators import forms
-from fiftyone_fairness.operators.base import Context, FairnessOperator, Report, Result, arguments
+from fiftyone_fairness.operators.base import FairnessOperator, Report, Result, arguments
+from fiftyone_fairness.operators.forms import Context
 
 _WHOLE_IMAGE = "(whole image)"
 

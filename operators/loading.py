@@ -11,7 +11,8 @@ from fiftyone_fairness.api import choices, previews
 from fiftyone_fairness.api.loading import LAYOUT_OPTIONS
 from fiftyone_fairness.errors import counted
 from fiftyone_fairness.operators import forms
-from fiftyone_fairness.operators.base import Context, FairnessOperator, Report, Result, arguments
+from fiftyone_fairness.operators.base import FairnessOperator, Report, Result, arguments
+from fiftyone_fairness.operators.forms import Context
 
 _REOPENINGS = 2
 _MISSING = {"skip": "Leave them out", "error": "Stop", "keep": "Keep their labels"}

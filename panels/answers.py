@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-import fiftyone_fairness as fof
 from fiftyone_fairness.api import browsing, choices
 
 Answer = dict[str, Any]
@@ -109,7 +108,7 @@ def compare(
     metric: str | None = None,
     concept: Any = None,
 ) -> Answer:
-    comparison = _comparison(dataset, key, candidate, view)
+    comparison = browsing.open_comparison(dataset, key, candidate, view)
     return {
         "n": comparison.n,
         "only_baseline": comparison.only_baseline,
@@ -141,7 +140,7 @@ def show(
     """
     opened, label = browsing.open_audit(dataset, key, view), browsing.label(group or {}, concept)
     if candidate is not None and changed is not None:
-        comparison = _comparison(dataset, key, candidate, view)
+        comparison = browsing.open_comparison(dataset, key, candidate, view)
         n = comparison.count(group, concept=concept, changed=changed)
         people = comparison.view(group, concept=concept, changed=changed, patches=patches) if n else None
         audits = [opened, comparison.candidate]
@@ -162,10 +161,6 @@ def show(
         "label": label,
         "printed": printed,
     }
-
-
-def _comparison(dataset: Any, key: str, candidate: str, view: str | None) -> "fof.Comparison":
-    return fof.compare(browsing.open_audit(dataset, key, view), browsing.open_audit(dataset, candidate, view))
 
 
 def _keyed(frame: pd.DataFrame, *names: str) -> list[dict[Any, Any]]:

@@ -45,7 +45,7 @@ def insert(dataset: fo.Dataset, documents: list[Document]) -> None:
     dataset._sample_collection.insert_many(documents, bypass_document_validation=True)
 
 
-def update(dataset: fo.Dataset, changes: Sequence[tuple[Any, Document, list[Document] | None]]) -> None:
+def update(dataset: fo.Dataset, changes: Sequence[tuple[Any, Document, list[Any] | None]]) -> None:
     """Apply (sample id, `$set`, array filters) changes, each whole or not at all, and refresh loaded samples."""
     operations = [UpdateOne({"_id": i}, {"$set": values}, array_filters=filters) for i, values, filters in changes]
     if operations:

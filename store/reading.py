@@ -53,7 +53,8 @@ def read_scenes(samples: Samples, request: Request, progress: Progress = False) 
         unread = ("_cls", "tags", *request.skipped, *(() if request.use_masks else _MASK_KEYS))
         pipeline.append({"$project": {f"{truth.path}.{key}": False for key in unread}})
 
-    ids, files, sizes, ran = [], [], [], []
+    ids: list[str] = []
+    files, sizes, ran = [], [], []
     fields: dict[str, list[Any]] = {name: [] for name in attributes}
     filtered = truth.kind == schema.DETECTIONS and bool(private.stages(samples))
     with (
@@ -124,7 +125,7 @@ def read_images(samples: Samples, gt_field: str | None, keys: Collection[str] = 
         for chunk in _chunks(private.documents(samples, [{"$project": dict.fromkeys(paths, True)}])):
             for document, listed in zip(chunk, reader.listed(chunk), strict=True):
                 people = [
-                    Label(own.get("label"), tuple(own.get("bounding_box") or ()) or None, fields=own)  # type: ignore[arg-type]
+                    Label(own.get("label"), tuple(own.get("bounding_box") or ()) or None, fields=own)
                     for own in listed
                     if not own.get("iscrowd")
                 ]
@@ -218,8 +219,8 @@ class _Reader:
     def done(self) -> Labels:
         if not self._parts:
             self.add([], 0, None)
-        ids, *columns = (np.concatenate(column) for column in zip(*self._parts, strict=True))
-        return Labels(ids.astype("U24"), *columns, masks=self._masks, fields=self._fields)  # type: ignore[misc]
+        ids, at, names, boxes, confidences, hidden = map(np.concatenate, zip(*self._parts, strict=True))
+        return Labels(ids.astype("U24"), at, names, boxes, confidences, hidden, self._masks, self._fields)
 
 
 def _with_neighbours(
@@ -232,9 +233,7 @@ def _with_neighbours(
     merged = []
     for document, labels in zip(chunk, shown, strict=True):
         visible = {label["_id"]: label for label in labels}
-        own = [
-            visible.pop(label["_id"], None) or {**label, "_hidden": True} for label in everyone.get(document["_id"], [])
-        ]
+        own = [visible.pop(label["_id"], {**label, "_hidden": True}) for label in everyone.get(document["_id"], [])]
         merged.append(own + list(visible.values()))
     return merged
 

@@ -26,7 +26,7 @@ def check_field_name(name: object, *taken: str) -> None:
 
 def in_use(samples: Samples, path: str, *, whole_dataset: bool = True, among: int | None = None) -> bool:
     """Whether anything is stored at a path, declared or not; or in the first `among` samples that have its parent."""
-    holding = [{"$match": {path: {"$ne": None}}}, {"$limit": 1}, {"$project": {"_id": 1}}]
+    holding: list[private.Document] = [{"$match": {path: {"$ne": None}}}, {"$limit": 1}, {"$project": {"_id": 1}}]
     if ".detections." in path:
         parent, _, name = path.rpartition(".")
         holding[0] = {"$match": {parent: {"$elemMatch": {name: {"$ne": None}}}}}

@@ -30,7 +30,7 @@ def write_demo(folder: Path, n_images: int) -> dict[str, Path]:
     with track(True, "Drawing synthetic people", n_images) as advance:
         everyone: list[list[Any]] = [[] for _ in range(n_images)]
         for person in population.people.itertuples():
-            everyone[person.image].append(person)  # type: ignore[call-overload]
+            everyone[person.image].append(person)
         for image, own in enumerate(everyone):
             picture, parts = drawing.draw(own, (population.width, population.height), image)
             picture.save(image_path(folder, image), quality=88)

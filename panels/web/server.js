@@ -6,19 +6,25 @@ const { createContext, useCallback, useContext, useEffect, useRef, useState } = 
 export const Session = createContext(null);
 export const useSession = () => useContext(Session);
 
-export function useAsk(method) {
+const ACTIONS = ["view", "show", "back", "form"];
+
+/**
+ * Actions read or change the App's state, so they go through its panel events. Those carry the whole current view,
+ * which after a click can be megabytes of ids, so plain questions go straight to the server.
+ */
+export function useAsk(method, dataset) {
   const latest = useRef();
-  latest.current = { trigger: window.__foo__.useTriggerPanelEvent(), method };
-  return useCallback(
-    (what, about = {}) =>
-      new Promise((resolve, reject) =>
-        latest.current.trigger(latest.current.method, { what, about }, false, (reply) => {
-          if (reply?.result && "answer" in reply.result) resolve(reply.result.answer);
-          else reject(new Error(reply?.result?.error ?? "The App's server did not answer."));
-        }),
-      ),
-    [],
-  );
+  latest.current = { trigger: window.__foo__.useTriggerPanelEvent(), method, dataset };
+  return useCallback(async (what, about = {}) => {
+    const { trigger, method: uri, dataset: name } = latest.current;
+    const [operator, handler] = uri.split("#");
+    const request = { operator_uri: operator, dataset_name: name, params: { __method__: handler, panel_id: "", what, about } };
+    const reply = await (ACTIONS.includes(what)
+      ? new Promise((done) => trigger(uri, { what, about }, false, done))
+      : window.__fou__.getFetchFunction()("POST", "/operators/execute", request));
+    if (reply?.result && "answer" in reply.result) return reply.result.answer;
+    throw new Error(reply?.result?.error ?? "The App's server did not answer.");
+  }, []);
 }
 
 /** The answer to a question, asked again when it or `version` changes. Replies that were overtaken are dropped. */

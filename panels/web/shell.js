@@ -82,8 +82,8 @@ function Opened({ ask, state, dataset, openForm }) {
 
 export default function Shell({ schema }) {
   const colours = useColours();
-  const ask = useAsk(schema.view.ask);
   const dataset = useRecoilValue(app.datasetName);
+  const ask = useAsk(schema.view.ask, dataset);
   const state = useAnswer(ask, "start", {}, [dataset, useRecoilValue(app.refresher)]);
   const openForm = (operator, params) => ask("form", { operator, params });
   const style = {

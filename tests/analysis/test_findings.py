@@ -89,6 +89,14 @@ def test_findings_follow_the_metrics_direction():
     assert "wrongly flagged 50 points more often" in findings["sentence"][0]
 
 
+def test_a_gap_in_precision_is_not_adjusted_away_by_the_true_class():
+    table = pd.DataFrame({"t": [1] * 50 + [0] * 50 + [1] * 90 + [0] * 10, "p": 1, "g": ["a"] * 100 + ["b"] * 100})
+
+    findings = fof.evaluate_table(table, truth="t", prediction="p", attributes="g").findings(metric="precision")
+
+    assert (findings["group"][0], findings["value"][0]) == ({"g": "a"}, pytest.approx(-0.4))
+
+
 def test_six_people_make_a_blind_spot_never_a_finding():
     table = pd.DataFrame({"y": [0] * 6 + [1] * 994, "g": ["rare"] * 6 + ["common"] * 994})
     audit = fof.evaluate_table(table, score="y", attributes="g")

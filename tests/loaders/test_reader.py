@@ -43,6 +43,8 @@ def write(tmp_path, content, name="t.csv"):
         CLEAN.replace("0.5", '"0,5"').replace("0.25", '"0,25"'),
         CLEAN.replace("0.5", "50%"),
         CLEAN.replace("2,Köln", "2,Ko\u0308ln\u00a0"),
+        CLEAN.replace("2,Köln,1", "2,\uff2böln.,\uff11"),
+        CLEAN.replace("\n", ",x\n").replace("found,x", "found,"),
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("\n", "\n\n,,\n"),
         "Spring audit\nRows,4,\n\n" + CLEAN,
@@ -122,7 +124,7 @@ def test_spellings_merge_and_the_user_is_told(tmp_path):
 @pytest.mark.parametrize(
     ("cells", "expected"),
     [
-        (["1.0", "10", "NaN", "NA"], [1, 10, None, None]),
+        (["1.0", "10", "NaN", "NA", "#DIV/0!"], [1, 10, None, None, None]),
         (["TRUE", "false", ""], [True, False, None]),
         (["007", "7"], ["007", "7"]),
         (["a;b", "a", "b", ""], [["a", "b"], ["a"], ["b"], []]),
