@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fiftyone_fairness.analysis import intervals
-from fiftyone_fairness.analysis.attributes import Bools, Floats
+from fiftyone_fairness.analysis.attributes import Bools
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.errors import FairnessError, check_choice
 
@@ -57,7 +57,7 @@ def curve_kinds(table: Outcomes) -> list[str]:
     return ["confidence"] if "confidence" in table.details else []
 
 
-def curve(table: Outcomes, kind: str, group: Bools, within: Bools, thresholds: Floats | None = None) -> pd.DataFrame:
+def curve(table: Outcomes, kind: str, group: Bools, within: Bools) -> pd.DataFrame:
     """Recall at each threshold, with the interval that an audit at that threshold would give."""
     if not curve_kinds(table):
         raise FairnessError("This audit has no confidences, so it has no curves.")
@@ -71,7 +71,7 @@ def curve(table: Outcomes, kind: str, group: Bools, within: Bools, thresholds: F
         steps = np.round(table.settings["ious"], 2)
         scores = list((confidence >= table.settings["min_confidence"]).T.astype(float))
     else:
-        steps = CONFIDENCES if thresholds is None else thresholds
+        steps = CONFIDENCES
         columns = np.ascontiguousarray(confidence.T)
         scores = [(columns >= step).sum(axis=0, dtype=np.uint8) / len(columns) for step in steps]
     rows, clusters = np.flatnonzero(group[scope]), table.clusters[scope]

@@ -160,12 +160,15 @@ class Audit:
 
     def why_missed(self, group: GroupSpec | None = None, *, concept: Any = None) -> pd.DataFrame:
         """Split a group's lost recall by `cause`: `lost` in points of recall, as a `share`, and the `n` people hit."""
-        return misses.why_missed(self._table, self._table.select(group, concept))
+        table = self._table
+        key = ("why_missed", repr(table.resolve(group)), repr(concept))
+        return self._kept(key, lambda: misses.why_missed(table, table.select(group, concept)))
 
     def curve(self, kind: str, group: GroupSpec | None = None, *, concept: Any = None) -> pd.DataFrame:
         """Recall against the "confidence" threshold or the "iou" threshold: `threshold, value, low, high, n`."""
         table = self._table
-        return misses.curve(table, kind, table.select(group, None), table.in_concept(concept))
+        key = ("curve", kind, repr(table.resolve(group)), repr(concept))
+        return self._kept(key, lambda: misses.curve(table, kind, table.select(group, None), table.in_concept(concept)))
 
     def view(
         self, group: GroupSpec | None = None, *, concept: Any = None, missed: bool = False, patches: bool = False

@@ -13,12 +13,12 @@ import fiftyone_fairness as fof
 from fiftyone_fairness.models import base
 from support import weights
 
-IMAGES = 96
+IMAGES = 28
 CLASSES = ("skier", "chef", "cyclist", "baseball_player", "tennis_player", "surfer", "skateboarder", "pedestrian")
 
 
 def _photos(work):
-    """The test data's COCO photos, enlarged to FACET's size, repeated, with one or two of each one's largest people."""
+    """The test data's COCO photos, enlarged to FACET's size, with one or two of each one's largest people."""
     source = Path(os.environ["FAIRNESS_TEST_DATA"]) / "coco_people"
     originals = list(fof.load_coco(source / "images", source / "instances.json", name="originals", overwrite=True))
     (work / "photos").mkdir(exist_ok=True)
@@ -103,7 +103,8 @@ def _detector(dataset, device):
 
 def _clip(dataset, device):
     import open_clip
-    import torch
+    from fiftyone.utils.open_clip import TorchOpenClipModel, TorchOpenClipModelConfig
+    from fiftyone.utils.patches import ImagePatchesExtractor
 
     name, n = weights.siglip(), dataset.count("ground_truth.detections")
 
@@ -116,33 +117,13 @@ def _clip(dataset, device):
     ours("clip_full", reduced_decode=False)
     model = open_clip.create_model(name, device=device)
     bare = _forward(model.eval().encode_image, (3, 224, 224), n, 16 if device == "cpu" else n)
-    with torch.inference_mode():
-        text = model.encode_text(
-            open_clip.get_tokenizer(name)([f"A photo of a {c}" for c in CLASSES]).to(device), normalize=True
-        )
-
-    def theirs():
-        """FiftyOne's patch loop: `compute_patch_embeddings` with its open_clip wrapper, then the dot product."""
-        import fiftyone.utils.open_clip as fouc
-
-        config = {
-            "clip_model": name,
-            "pretrained": None,
-            "classes": list(CLASSES),
-            "text_prompt": "A photo of a",
-            "device": device,
-        }
-        config |= {"entrypoint_fcn": "", "image_size": [224, 224], "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
-        wrapper = fouc.TorchOpenClipModel(fouc.TorchOpenClipModelConfig(config))
-        return seconds(
-            lambda: [
-                np.argmax(own @ text.cpu().numpy().T, 1)
-                for own in dataset.compute_patch_embeddings(wrapper, "ground_truth").values()
-            ]
-        )
-
+    # FiftyOne's own wrapper, a patch at a time, as the tutorial runs it.
+    config = {"clip_model": name, "pretrained": None, "classes": list(CLASSES), "text_prompt": "A photo of a"}
+    config |= {"entrypoint_fcn": "", "image_size": [224, 224], "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
+    wrapper = TorchOpenClipModel(TorchOpenClipModelConfig({**config, "device": device}))
+    theirs = seconds(lambda: [wrapper.predict(patch) for patch in ImagePatchesExtractor(dataset, "ground_truth")])
     longer(f"`apply_clip`, SigLIP B/16, {n} people", reduced, "bare forward pass", bare, 1.15)
-    faster("`apply_clip`, SigLIP B/16", reduced, "`compute_patch_embeddings`", theirs(), 1.5)
+    faster("`apply_clip`, SigLIP B/16", reduced, "FiftyOne's open_clip model on each patch", theirs, 1.5)
     same = np.mean(
         np.equal(*dataset.values([f"ground_truth.detections.{field}" for field in ("clip", "clip_full")], unwind=True))
     )

@@ -87,5 +87,6 @@ def _interact(app, audit, work):
     pick("Attribute", "perceived age presentation", "another attribute")
     n = audit.recall({"perceived_age_presentation": "middle"}).n
     timed(f"click {n:,} people", app.card("groups").locator('[data-row="middle"]'), f"{n:,} patches")
-    pick("Attribute", "hairtype", "another attribute, with those in the grid")
+    app.page.wait_for_timeout(15_000)
+    pick("Attribute", "hairtype", "another attribute, once the App has drawn those")
     assert app.errors == [], app.errors

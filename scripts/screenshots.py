@@ -18,7 +18,7 @@ TABS = ("Overview", "Groups", "Grid", "Ask", "Compare")
 
 def readme(chromium, session):
     app = browser.App(chromium, session, (1500, 900))
-    app.page.locator("[data-cy=action-toggle-sidebar], [title='Hide sidebar']").first.click()
+    app.page.locator("[data-cy=action-toggle-sidebar], [title='Hide sidebar']").first.dispatch_event("click")
     app.press("Missed")
     app.panel.locator("[data-cy=finding]").first.click()
     app.settle()

@@ -58,7 +58,7 @@ def test_a_plain_folder_in_the_plugins_directory(source, scene, name):
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_an_installed_copy(source, scene, name, tmp_path, route):
-    copy, target, plugins = shutil.copytree(source, tmp_path / "copy"), tmp_path / "site", tmp_path / "plugins"
+    copy, target, plugins = shutil.copytree(source, tmp_path / "clone"), tmp_path / "site", tmp_path / "plugins"
     if route == "wheel":
         call(sys.executable, "-m", "build", copy)
         requirement = next((copy / "dist").glob("*.whl"))

@@ -3,20 +3,44 @@
 import { DotPlot } from "./charts.js";
 import * as format from "./format.js";
 import { useAuditAnswer, useSession, useSetting } from "./server.js";
-import { Answered, attributeOptions, Card, Column, Columns, ConceptPick, firstAttribute, h, Hint, mui, Pick, Row, Small, useColours, valueOptions } from "./ui.js";
+import {
+  Answered,
+  attributeOptions,
+  Card,
+  Column,
+  Columns,
+  ConceptPick,
+  firstAttribute,
+  h,
+  Hint,
+  mui,
+  Pick,
+  Row,
+  Small,
+  useColours,
+  valueOptions,
+} from "./ui.js";
 
 const { Box, Typography } = mui;
 
 /** Conditions (`[attribute, values]`) as a group, or null if there are none. */
 function toGroup(conditions) {
   const filled = conditions.filter(([, values]) => values.length);
-  return filled.length ? Object.fromEntries(filled.map(([name, values]) => [name, values.length === 1 ? values[0] : values])) : null;
+  return filled.length
+    ? Object.fromEntries(filled.map(([name, values]) => [name, values.length === 1 ? values[0] : values]))
+    : null;
 }
 
 function Builder({ name, title, conditions, onChange, empty, suggested }) {
   const { audit } = useSession();
-  const values = (attribute) => audit.attributes.find((own) => own.name === attribute).values.filter((value) => name === "group" || value !== "unknown");
-  const free = (own) => attributeOptions(audit).filter(([attribute]) => attribute === own || !conditions.some(([taken]) => taken === attribute));
+  const values = (attribute) =>
+    audit.attributes
+      .find((own) => own.name === attribute)
+      .values.filter((value) => name === "group" || value !== "unknown");
+  const free = (own) =>
+    attributeOptions(audit).filter(
+      ([attribute]) => attribute === own || !conditions.some(([taken]) => taken === attribute),
+    );
   const replace = (i, condition) => onChange(conditions.map((old, j) => (i === j ? condition : old)).filter(Boolean));
   const next = free().find(([attribute]) => attribute === suggested) ?? free()[0];
   return h(
@@ -26,8 +50,21 @@ function Builder({ name, title, conditions, onChange, empty, suggested }) {
       h(
         Row,
         { key: i, sx: { mt: 1.25, flexWrap: "nowrap" } },
-        h(Pick, { label: i ? "And" : "Attribute", value: attribute, options: free(attribute), width: 200, onChange: (other) => replace(i, [other, []]) }),
-        h(Pick, { label: "Is any of", multiple: true, value: chosen, options: valueOptions(values(attribute)), width: 200, onChange: (list) => replace(i, [attribute, list]) }),
+        h(Pick, {
+          label: i ? "And" : "Attribute",
+          value: attribute,
+          options: free(attribute),
+          width: 200,
+          onChange: (other) => replace(i, [other, []]),
+        }),
+        h(Pick, {
+          label: "Is any of",
+          multiple: true,
+          value: chosen,
+          options: valueOptions(values(attribute)),
+          width: 200,
+          onChange: (list) => replace(i, [attribute, list]),
+        }),
         h(Small, { "aria-label": `Remove ${attribute}`, onClick: () => replace(i, null) }, "\u2715"),
       ),
     ),
@@ -47,7 +84,10 @@ function Result({ data, about }) {
     cells: [format.percent(estimate.value), format.count(estimate.n)],
     onPress: () => show({ ...target, concept }),
   });
-  const rows = [side("Group", data.group, { group }), side("Reference", data.reference, reference ? { group: reference } : { group, others: true })];
+  const rows = [
+    side("Group", data.group, { group }),
+    side("Reference", data.reference, reference ? { group: reference } : { group, others: true }),
+  ];
   const adjusted = about.adjust.length > 0;
   return h(
     Column,
@@ -57,17 +97,62 @@ function Result({ data, about }) {
       {
         name: "answer",
         title: data.sentence,
-        rows: [{ side: "group", ...data.group }, { side: "reference", ...data.reference }, { side: "gap", ...gap }],
-        chart: (width) => h(DotPlot, { rows, width, axis: `${metric.label}, %`, columns: [["Score", 48], ["People", 58]] }),
+        rows: [
+          { side: "group", ...data.group },
+          { side: "reference", ...data.reference },
+          { side: "gap", ...gap },
+        ],
+        chart: (width) =>
+          h(DotPlot, {
+            rows,
+            width,
+            axis: `${metric.label}, %`,
+            columns: [
+              ["Score", 48],
+              ["People", 58],
+            ],
+          }),
       },
-      h(Typography, { sx: { fontSize: 14 } }, adjusted ? "Adjusted gap " : "Gap ", h("b", { "data-cy": "gap" }, format.gap(gap.value, gap.low, gap.high)), gap.p_value !== null && ` points, p ${gap.p_value < 0.001 ? "< 0.001" : `= ${gap.p_value.toPrecision(2)}`}`),
-      adjusted && h(Hint, null, `Raw gap ${format.gap(raw.value, raw.low, raw.high)}. ${format.people(gap.n_dropped)} had nobody alike on the other side, and are left out.`),
-      h(Hint, null, "This is not corrected for other questions that you have tried. Ask enough, and one will look clear by chance."),
+      h(
+        Typography,
+        { sx: { fontSize: 14 } },
+        adjusted ? "Adjusted gap " : "Gap ",
+        h("b", { "data-cy": "gap" }, format.gap(gap.value, gap.low, gap.high)),
+        gap.p_value !== null && ` points, p ${gap.p_value < 0.001 ? "< 0.001" : `= ${gap.p_value.toPrecision(2)}`}`,
+      ),
+      adjusted &&
+        h(
+          Hint,
+          null,
+          `Raw gap ${format.gap(raw.value, raw.low, raw.high)}. ${format.people(gap.n_dropped)} had nobody alike on the other side, and are left out.`,
+        ),
+      h(
+        Hint,
+        null,
+        "This is not corrected for other questions that you have tried. Ask enough, and one will look clear by chance.",
+      ),
     ),
     h(
       Card,
       { name: "code", title: "In Python" },
-      h(Box, { component: "pre", "data-cy": "code", sx: { m: 0, mt: 0.5, p: 1, borderRadius: 1, bgcolor: colours.hover, fontSize: 12.5, whiteSpace: "pre-wrap", overflowWrap: "anywhere" } }, data.code),
+      h(
+        Box,
+        {
+          component: "pre",
+          "data-cy": "code",
+          sx: {
+            m: 0,
+            mt: 0.5,
+            p: 1,
+            borderRadius: 1,
+            bgcolor: colours.hover,
+            fontSize: 12.5,
+            whiteSpace: "pre-wrap",
+            overflowWrap: "anywhere",
+          },
+        },
+        data.code,
+      ),
       h(Small, { onClick: () => navigator.clipboard?.writeText(data.code) }, "Copy"),
     ),
   );
@@ -75,22 +160,60 @@ function Result({ data, about }) {
 
 export default function Ask() {
   const { audit, metric } = useSession();
-  const [choice, setChoice] = useSetting("ask", { group: [[firstAttribute(audit), []]], reference: [], concept: null, adjust: [] });
+  const [choice, setChoice] = useSetting("ask", {
+    group: [[firstAttribute(audit), []]],
+    reference: [],
+    concept: null,
+    adjust: [],
+  });
   const change = (name) => (value) => setChoice({ ...choice, [name]: value });
   const group = toGroup(choice.group);
-  const covariates = [...(audit.concepts.length > 1 ? [["concept", "concept"]] : []), ...attributeOptions(audit)].filter(([name]) => !(group && name in group));
+  const covariates = [
+    ...(audit.concepts.length > 1 ? [["concept", "concept"]] : []),
+    ...attributeOptions(audit),
+  ].filter(([name]) => !(group && name in group));
   const adjust = choice.adjust.filter((name) => covariates.some(([own]) => own === name));
-  const answer = useAuditAnswer("question", group && { group, reference: toGroup(choice.reference), concept: choice.concept, adjust, metric: metric.name });
+  const answer = useAuditAnswer(
+    "question",
+    group && { group, reference: toGroup(choice.reference), concept: choice.concept, adjust, metric: metric.name },
+  );
   return h(
     Column,
     null,
     h(
       Columns,
       { least: 360 },
-      h(Builder, { name: "group", title: "Group", conditions: choice.group, onChange: change("group"), empty: "Add a condition." }),
-      h(Builder, { name: "reference", title: "Reference", conditions: choice.reference, onChange: change("reference"), empty: "Everyone else whose value is known.", suggested: choice.group[choice.reference.length]?.[0] }),
+      h(Builder, {
+        name: "group",
+        title: "Group",
+        conditions: choice.group,
+        onChange: change("group"),
+        empty: "Add a condition.",
+      }),
+      h(Builder, {
+        name: "reference",
+        title: "Reference",
+        conditions: choice.reference,
+        onChange: change("reference"),
+        empty: "Everyone else whose value is known.",
+        suggested: choice.group[choice.reference.length]?.[0],
+      }),
     ),
-    h(Row, null, h(ConceptPick, { value: choice.concept, onChange: change("concept") }), h(Pick, { label: "Compare people alike in", multiple: true, value: adjust, options: covariates, width: 260, onChange: change("adjust") })),
-    group ? h(Answered, { answer }, (data, about) => h(Result, { data, about })) : h(Hint, null, "Choose at least one value for the group."),
+    h(
+      Row,
+      null,
+      h(ConceptPick, { value: choice.concept, onChange: change("concept") }),
+      h(Pick, {
+        label: "Compare people alike in",
+        multiple: true,
+        value: adjust,
+        options: covariates,
+        width: 260,
+        onChange: change("adjust"),
+      }),
+    ),
+    group
+      ? h(Answered, { answer }, (data, about) => h(Result, { data, about }))
+      : h(Hint, null, "Choose at least one value for the group."),
   );
 }

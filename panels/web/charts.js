@@ -7,7 +7,14 @@ import { h, pressable, useColours } from "./ui.js";
 const ROW = 28;
 
 const band = (y, width, selected, colours) =>
-  h("rect", { className: "fairness-band", y: y - ROW / 2, width, height: ROW, rx: 4, fill: selected ? colours.hover : "transparent" });
+  h("rect", {
+    className: "fairness-band",
+    y: y - ROW / 2,
+    width,
+    height: ROW,
+    rx: 4,
+    fill: selected ? colours.hover : "transparent",
+  });
 
 /**
  * A row per group: `{label, swatch, value, low, high, tone, hollow, from, cells, selected, onPress}`.
@@ -19,20 +26,37 @@ export function DotPlot({ rows, columns, width, line, axis, signed = false }) {
   const right = columns.reduce((sum, [, size]) => sum + size, 0);
   const whole = Math.max(width, left + right + 130);
   const ends = columns.map((_, i) => whole - 4 - columns.slice(i + 1).reduce((sum, [, size]) => sum + size, 0));
-  const x = scale([line?.value, ...rows.flatMap((row) => [row.low, row.high, row.from, row.value])], left + 10, whole - right - 14, signed ? [-1, 1] : [0, 1]);
+  const x = scale(
+    [line?.value, ...rows.flatMap((row) => [row.low, row.high, row.from, row.value])],
+    left + 10,
+    whole - right - 14,
+    signed ? [-1, 1] : [0, 1],
+  );
   const [top, bottom] = [22, 22 + rows.length * ROW];
   return h(
     Svg,
     { width: whole, height: bottom + 38, label: axis },
     verticalGrid(x, top, bottom, colours, signed ? (tick) => format.points(tick, 0) : undefined),
     text((left + whole - right) / 2, bottom + 28, axis, colours.soft, { textAnchor: "middle", fontSize: 11.5 }),
-    columns.map(([title], i) => text(ends[i], 9, title, colours.soft, { key: title, textAnchor: "end", fontSize: 11.5 })),
+    columns.map(([title], i) =>
+      text(ends[i], 9, title, colours.soft, { key: title, textAnchor: "end", fontSize: 11.5 }),
+    ),
     line?.value != null &&
       h(
         "g",
         null,
-        h("line", { x1: x(line.value), x2: x(line.value), y1: top - 3, y2: bottom, stroke: colours.soft, strokeDasharray: "4 3" }),
-        text(Math.min(x(line.value), whole - right - 3.2 * line.label.length), 9, line.label, colours.soft, { textAnchor: "middle", fontSize: 11.5 }),
+        h("line", {
+          x1: x(line.value),
+          x2: x(line.value),
+          y1: top - 3,
+          y2: bottom,
+          stroke: colours.soft,
+          strokeDasharray: "4 3",
+        }),
+        text(Math.min(x(line.value), whole - right - 3.2 * line.label.length), 9, line.label, colours.soft, {
+          textAnchor: "middle",
+          fontSize: 11.5,
+        }),
       ),
     rows.map((row, i) => {
       const y = top + (i + 0.5) * ROW;
@@ -44,12 +68,35 @@ export function DotPlot({ rows, columns, width, line, axis, signed = false }) {
         h("title", null, row.tip ?? reading),
         band(y, whole, row.selected, colours),
         rowLabel(row, y, left, colours),
-        row.low != null && h("line", { x1: x(row.low), x2: x(row.high), y1: y, y2: y, stroke: colour, strokeWidth: 2.5, strokeLinecap: "round" }),
-        row.from != null && h("line", { x1: x(row.from), x2: x(row.value), y1: y, y2: y, stroke: colour, strokeWidth: 1.5 }),
-        row.from != null && h("circle", { cx: x(row.from), cy: y, r: 4, fill: colours.card, stroke: colours.muted, strokeWidth: 1.5 }),
-        row.value != null && h("circle", { cx: x(row.value), cy: y, r: 5, fill: row.hollow ? colours.card : colour, stroke: colour, strokeWidth: 1.5 }),
+        row.low != null &&
+          h("line", {
+            x1: x(row.low),
+            x2: x(row.high),
+            y1: y,
+            y2: y,
+            stroke: colour,
+            strokeWidth: 2.5,
+            strokeLinecap: "round",
+          }),
+        row.from != null &&
+          h("line", { x1: x(row.from), x2: x(row.value), y1: y, y2: y, stroke: colour, strokeWidth: 1.5 }),
+        row.from != null &&
+          h("circle", { cx: x(row.from), cy: y, r: 4, fill: colours.card, stroke: colours.muted, strokeWidth: 1.5 }),
+        row.value != null &&
+          h("circle", {
+            cx: x(row.value),
+            cy: y,
+            r: 5,
+            fill: row.hollow ? colours.card : colour,
+            stroke: colour,
+            strokeWidth: 1.5,
+          }),
         row.cells.map((cell, j) =>
-          text(ends[j], y, cell, j === columns.length - 1 && row.tone ? colour : colours.text, { key: j, textAnchor: "end", "data-cell": columns[j][0] }),
+          text(ends[j], y, cell, j === columns.length - 1 && row.tone ? colour : colours.text, {
+            key: j,
+            textAnchor: "end",
+            "data-cell": columns[j][0],
+          }),
         ),
       );
     }),
@@ -64,7 +111,11 @@ export function StackedBars({ rows, causes, width, axis }) {
   const left = labelWidth(rows, width * 0.28);
   const total = (row) => causes.reduce((sum, cause) => sum + (row.parts[cause] ?? 0), 0);
   const x = scale([0, ...rows.map(total)], left + 10, width - 44);
-  const [key, top] = legend(causes.map((cause, i) => [cause, CAUSE_COLOURS[i]]), width, colours);
+  const [key, top] = legend(
+    causes.map((cause, i) => [cause, CAUSE_COLOURS[i]]),
+    width,
+    colours,
+  );
   const bottom = top + rows.length * ROW;
   return h(
     Svg,
@@ -85,7 +136,15 @@ export function StackedBars({ rows, causes, width, axis }) {
         causes.map((cause, j) => {
           const from = start;
           start += row.parts[cause] ?? 0;
-          return h("rect", { key: cause, x: x(from), y: y - 8, width: x(start) - x(from), height: 16, fill: CAUSE_COLOURS[j], opacity: row.hollow ? 0.35 : 1 });
+          return h("rect", {
+            key: cause,
+            x: x(from),
+            y: y - 8,
+            width: x(start) - x(from),
+            height: 16,
+            fill: CAUSE_COLOURS[j],
+            opacity: row.hollow ? 0.35 : 1,
+          });
         }),
         text(x(total(row)) + 6, y, format.percent(total(row)), colours.soft, { fontSize: 11.5 }),
       );
@@ -97,9 +156,17 @@ export function StackedBars({ rows, causes, width, axis }) {
 export function Curves({ series, width, axis, mark }) {
   const colours = useColours();
   const drawn = series.filter(({ points }) => points.every((point) => point.value !== null));
-  const [key, top] = legend(drawn.map(({ label, tone }) => [label, colours[tone]]), width, colours);
+  const [key, top] = legend(
+    drawn.map(({ label, tone }) => [label, colours[tone]]),
+    width,
+    colours,
+  );
   const bottom = top + 150;
-  const x = scale(series[0].points.map((point) => point.threshold), 34, width - 14);
+  const x = scale(
+    series[0].points.map((point) => point.threshold),
+    34,
+    width - 14,
+  );
   const y = scale([0, 1], bottom, top + 4);
   const path = (points, end) => points.map((point) => `${x(point.threshold)},${y(point[end])}`).join(" ");
   return h(
@@ -108,15 +175,25 @@ export function Curves({ series, width, axis, mark }) {
     key,
     verticalGrid(x, top + 4, bottom, colours, (tick) => Number(tick.toFixed(2))),
     y.ticks.map((tick) =>
-      h("g", { key: tick }, h("line", { x1: 34, x2: width - 14, y1: y(tick), y2: y(tick), stroke: colours.line }), text(28, y(tick), Math.round(100 * tick), colours.soft, { textAnchor: "end", fontSize: 11.5 })),
+      h(
+        "g",
+        { key: tick },
+        h("line", { x1: 34, x2: width - 14, y1: y(tick), y2: y(tick), stroke: colours.line }),
+        text(28, y(tick), Math.round(100 * tick), colours.soft, { textAnchor: "end", fontSize: 11.5 }),
+      ),
     ),
     text(width / 2, bottom + 28, axis, colours.soft, { textAnchor: "middle", fontSize: 11.5 }),
-    mark > 0 && h("line", { x1: x(mark), x2: x(mark), y1: top + 4, y2: bottom, stroke: colours.soft, strokeDasharray: "4 3" }),
+    mark > 0 &&
+      h("line", { x1: x(mark), x2: x(mark), y1: top + 4, y2: bottom, stroke: colours.soft, strokeDasharray: "4 3" }),
     drawn.map(({ label, tone, points }) =>
       h(
         "g",
         { key: label },
-        h("polygon", { points: `${path(points, "high")} ${path([...points].reverse(), "low")}`, fill: colours[tone], opacity: 0.18 }),
+        h("polygon", {
+          points: `${path(points, "high")} ${path([...points].reverse(), "low")}`,
+          fill: colours[tone],
+          opacity: 0.18,
+        }),
         h("polyline", { points: path(points, "value"), fill: "none", stroke: colours[tone], strokeWidth: 2 }),
       ),
     ),

@@ -3,17 +3,41 @@
 import * as format from "./format.js";
 import { useAuditAnswer, useSession, useSetting } from "./server.js";
 import { CHARACTER, labelWidth, rowLabel, Svg, swatch, text } from "./svg.js";
-import { Answered, attributeOptions, Card, Column, firstAttribute, h, mui, Pick, pressable, Row, useColours } from "./ui.js";
+import {
+  Answered,
+  attributeOptions,
+  Card,
+  Column,
+  firstAttribute,
+  h,
+  mui,
+  Pick,
+  pressable,
+  Row,
+  useColours,
+} from "./ui.js";
 
 const FULL_COLOUR = 0.3;
-const [WORSE, BETTER] = [[[253, 219, 178], [166, 54, 3]], [[198, 219, 239], [8, 69, 148]]];
+const [WORSE, BETTER] = [
+  [
+    [253, 219, 178],
+    [166, 54, 3],
+  ],
+  [
+    [198, 219, 239],
+    [8, 69, 148],
+  ],
+];
 const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 /** The fill and the ink for a gap, where negative is worse. */
 function paint(gap) {
   const depth = Math.min(Math.abs(gap) / FULL_COLOUR, 1);
   const [pale, deep] = gap < 0 ? WORSE : BETTER;
-  return [`rgb(${pale.map((start, i) => Math.round(start + (deep[i] - start) * depth))})`, depth > 0.55 ? "#ffffff" : "#1a1a1a"];
+  return [
+    `rgb(${pale.map((start, i) => Math.round(start + (deep[i] - start) * depth))})`,
+    depth > 0.55 ? "#ffffff" : "#1a1a1a",
+  ];
 }
 
 function Key({ width, sign }) {
@@ -24,7 +48,12 @@ function Key({ width, sign }) {
     { width: Math.max(width, 400), height: 28, label: "Colour key" },
     text(4, 11, "worse", colours.soft, { fontSize: 11.5 }),
     gaps.map((gap, i) =>
-      h("g", { key: gap }, h("rect", { x: 42 + i * 32, y: 2, width: 32, height: 18, fill: paint(gap)[0] }), text(58 + i * 32, 11, format.points(gap * sign, 0), paint(gap)[1], { textAnchor: "middle", fontSize: 11 })),
+      h(
+        "g",
+        { key: gap },
+        h("rect", { x: 42 + i * 32, y: 2, width: 32, height: 18, fill: paint(gap)[0] }),
+        text(58 + i * 32, 11, format.points(gap * sign, 0), paint(gap)[1], { textAnchor: "middle", fontSize: 11 }),
+      ),
     ),
     text(240, 11, "better", colours.soft, { fontSize: 11.5 }),
     h("rect", { x: 290, y: 2, width: 24, height: 18, rx: 2, fill: colours.muted, opacity: 0.14 }),
@@ -53,7 +82,11 @@ function HeatMap({ cells, about, width }) {
   const axis = (side, attribute) => {
     const swatches = audit.attributes.find(({ name }) => name === attribute)?.swatches ?? {};
     const values = [...new Set(cells.map((cell) => cell[side]))];
-    return values.map((value) => ({ value, label: format.name(value), swatch: Object.hasOwn(swatches, value) ? swatches[value] : undefined }));
+    return values.map((value) => ({
+      value,
+      label: format.name(value),
+      swatch: Object.hasOwn(swatches, value) ? swatches[value] : undefined,
+    }));
   };
   const [rows, columns] = [axis("row", about.rows), axis("column", about.columns)];
   const left = labelWidth(rows, 170);
@@ -61,7 +94,8 @@ function HeatMap({ cells, about, width }) {
   const tall = rows.length > 20 ? 20 : 28;
   const longest = Math.max(...columns.filter(({ value }) => value !== "unknown").map(({ label }) => label.length), 1);
   const turned = longest * CHARACTER > size - 2;
-  const top = (turned ? Math.min(longest, 18) * CHARACTER + 12 : 20) + (columns.some((column) => column.swatch) ? 18 : 0);
+  const top =
+    (turned ? Math.min(longest, 18) * CHARACTER + 12 : 20) + (columns.some((column) => column.swatch) ? 18 : 0);
   const whole = left + columns.length * size + 2;
   const first = cells.findIndex((cell) => cell.n > 0);
 
@@ -69,7 +103,13 @@ function HeatMap({ cells, about, width }) {
     const [x, y] = [left + (j + 0.5) * size, top - (columns.some((column) => column.swatch) ? 28 : 10)];
     const shown = value === "unknown" && !turned && size < 56 ? "?" : format.clip(label, 18);
     const placing = turned ? { transform: `rotate(-90 ${x} ${y + 4})` } : { textAnchor: "middle" };
-    return h("g", { key: j }, h("title", null, label), tones && swatch(tones, x - 12, top - 11, colours), text(x, turned ? y + 4 : y, shown, colours.text, placing));
+    return h(
+      "g",
+      { key: j },
+      h("title", null, label),
+      tones && swatch(tones, x - 12, top - 11, colours),
+      text(x, turned ? y + 4 : y, shown, colours.text, placing),
+    );
   };
   const square = (cell, k) => {
     const [i, j] = [Math.floor(k / columns.length), k % columns.length];
@@ -78,13 +118,35 @@ function HeatMap({ cells, about, width }) {
     const few = Math.min(cell.n, cell.n_reference) < audit.min_people;
     const note = few ? "too few to judge" : cell.evidence ? "clear" : "no evidence";
     const reading = `${rows[i].label}, ${columns[j].label}: ${format.gap(cell.value, cell.low, cell.high)}, ${format.people(cell.n)}, ${note}`;
-    const target = about.rows === "concept" ? { concept: cell.row, group: { [about.columns]: cell.column } } : { group: { [about.rows]: cell.row, [about.columns]: cell.column } };
+    const target =
+      about.rows === "concept"
+        ? { concept: cell.row, group: { [about.columns]: cell.column } }
+        : { group: { [about.rows]: cell.row, [about.columns]: cell.column } };
     return h(
       "g",
-      { key: k, ...pressable(reading, () => show(target)), tabIndex: k === first ? 0 : -1, "data-at": `${i},${j}`, "data-evidence": cell.evidence },
+      {
+        key: k,
+        ...pressable(reading, () => show(target)),
+        tabIndex: k === first ? 0 : -1,
+        "data-at": `${i},${j}`,
+        "data-evidence": cell.evidence,
+      },
       h("title", null, reading),
-      h("rect", { className: "fairness-cell", x: x + 1, y: y + 1, width: size - 2, height: tall - 2, rx: 2, fill, fillOpacity: cell.evidence ? 1 : 0.14 }),
-      text(x + size / 2, y + tall / 2, few ? "\u00b7" : format.points(cell.value, 0), ink, { textAnchor: "middle", fontSize: 11.5, fontWeight: cell.evidence ? 700 : 400 }),
+      h("rect", {
+        className: "fairness-cell",
+        x: x + 1,
+        y: y + 1,
+        width: size - 2,
+        height: tall - 2,
+        rx: 2,
+        fill,
+        fillOpacity: cell.evidence ? 1 : 0.14,
+      }),
+      text(x + size / 2, y + tall / 2, few ? "\u00b7" : format.points(cell.value, 0), ink, {
+        textAnchor: "middle",
+        fontSize: 11.5,
+        fontWeight: cell.evidence ? 700 : 400,
+      }),
     );
   };
   return h(
@@ -94,11 +156,17 @@ function HeatMap({ cells, about, width }) {
     h(
       "div",
       { style: { maxHeight: "max(100vh - 440px, 260px)", overflow: "auto", scrollbarGutter: "stable" } },
-      h("div", { style: { position: "sticky", top: 0, background: colours.card, width: whole } }, h(Svg, { width: whole, height: top, label: about.columns }, columns.map(heading))),
+      h(
+        "div",
+        { style: { position: "sticky", top: 0, background: colours.card, width: whole } },
+        h(Svg, { width: whole, height: top, label: about.columns }, columns.map(heading)),
+      ),
       h(
         Svg,
         { width: whole, height: rows.length * tall, label: "Gaps" },
-        rows.map((row, i) => h("g", { key: i }, h("title", null, row.label), rowLabel(row, (i + 0.5) * tall, left, colours))),
+        rows.map((row, i) =>
+          h("g", { key: i }, h("title", null, row.label), rowLabel(row, (i + 0.5) * tall, left, colours)),
+        ),
         cells.map((cell, k) => cell.n > 0 && square(cell, k)),
       ),
     ),
@@ -110,9 +178,13 @@ export default function Grid() {
   const start = firstAttribute(audit);
   const options = attributeOptions(audit);
   const down = [...(audit.concepts.length > 1 ? [["concept", "concept"]] : []), ...options];
-  const [choice, setChoice] = useSetting("grid", { rows: down.find(([name]) => name !== start && name !== "label")?.[0], columns: start });
+  const [choice, setChoice] = useSetting("grid", {
+    rows: down.find(([name]) => name !== start && name !== "label")?.[0],
+    columns: start,
+  });
   const answer = useAuditAnswer("grid", choice.rows ? { ...choice, metric: metric.name } : null);
-  if (!choice.rows) return h(mui.Alert, { severity: "info" }, "A grid needs two attributes, or an attribute and several concepts.");
+  if (!choice.rows)
+    return h(mui.Alert, { severity: "info" }, "A grid needs two attributes, or an attribute and several concepts.");
   const except = (list, taken) => list.filter(([name]) => name !== taken);
   return h(
     Column,
@@ -120,8 +192,20 @@ export default function Grid() {
     h(
       Row,
       null,
-      h(Pick, { label: "Rows", value: choice.rows, options: except(down, choice.columns), width: 220, onChange: (rows) => setChoice({ ...choice, rows }) }),
-      h(Pick, { label: "Columns", value: choice.columns, options: except(options, choice.rows), width: 220, onChange: (columns) => setChoice({ ...choice, columns }) }),
+      h(Pick, {
+        label: "Rows",
+        value: choice.rows,
+        options: except(down, choice.columns),
+        width: 220,
+        onChange: (rows) => setChoice({ ...choice, rows }),
+      }),
+      h(Pick, {
+        label: "Columns",
+        value: choice.columns,
+        options: except(options, choice.rows),
+        width: 220,
+        onChange: (columns) => setChoice({ ...choice, columns }),
+      }),
     ),
     h(Answered, { answer }, ({ cells }, about) =>
       h(Card, {

@@ -3,12 +3,28 @@
 import { Curves, DotPlot, StackedBars } from "./charts.js";
 import * as format from "./format.js";
 import { useAuditAnswer, useSession, useSetting } from "./server.js";
-import { Answered, attributeOptions, Card, Column, Columns, ConceptPick, firstAttribute, h, Pick, Row, valueOptions } from "./ui.js";
+import {
+  Answered,
+  attributeOptions,
+  Card,
+  Column,
+  Columns,
+  ConceptPick,
+  firstAttribute,
+  h,
+  Pick,
+  Row,
+  valueOptions,
+} from "./ui.js";
 
 const MOST_CAUSES = 5;
-const CURVES = { confidence: ["Recall by confidence threshold", "Confidence threshold"], iou: ["Recall by IoU", "IoU that a match needs"] };
+const CURVES = {
+  confidence: ["Recall by confidence threshold", "Confidence threshold"],
+  iou: ["Recall by IoU", "IoU that a match needs"],
+};
 
-export const toneOf = (value, evidence, metric) => (evidence ? (value < 0 === metric.higher_is_better ? "worse" : "better") : undefined);
+export const toneOf = (value, evidence, metric) =>
+  evidence ? (value < 0 === metric.higher_is_better ? "worse" : "better") : undefined;
 
 function Scores({ data, rows, attribute, against }) {
   const { metric } = useSession();
@@ -18,12 +34,41 @@ function Scores({ data, rows, attribute, against }) {
       ...row,
       tone: row.hollow || row.group === "unknown" ? "muted" : toneOf(row.gap.value, row.gap.evidence, metric),
       tip: `${row.label}: ${format.percent(row.value)} (${format.range(row.low, row.high)}), ${format.people(row.n)}. Gap ${format.gap(row.gap.value, row.gap.low, row.gap.high)}`,
-      cells: [format.percent(row.value), format.count(row.n), row.hollow ? "too few" : roomy ? format.gap(row.gap.value, row.gap.low, row.gap.high) : format.points(row.gap.value)],
+      cells: [
+        format.percent(row.value),
+        format.count(row.n),
+        row.hollow
+          ? "too few"
+          : roomy
+            ? format.gap(row.gap.value, row.gap.low, row.gap.high)
+            : format.points(row.gap.value),
+      ],
     }));
     const line = { value: data.reference.value, label: format.clip(against ?? "everyone", 16) };
-    return h(DotPlot, { rows: drawn, width, line, axis: `${metric.label}, %`, columns: [["Score", 44], ["People", 54], ["Gap", roomy ? 150 : 56]] });
+    return h(DotPlot, {
+      rows: drawn,
+      width,
+      line,
+      axis: `${metric.label}, %`,
+      columns: [
+        ["Score", 44],
+        ["People", 54],
+        ["Gap", roomy ? 150 : 56],
+      ],
+    });
   };
-  const table = data.rows.map(({ group, value, low, high, n, gap }) => ({ group, value, low, high, n, gap: gap.value, gap_low: gap.low, gap_high: gap.high, p_value: gap.p_value, evidence: gap.evidence }));
+  const table = data.rows.map(({ group, value, low, high, n, gap }) => ({
+    group,
+    value,
+    low,
+    high,
+    n,
+    gap: gap.value,
+    gap_low: gap.low,
+    gap_high: gap.high,
+    p_value: gap.p_value,
+    evidence: gap.evidence,
+  }));
   const hint = `Lines are 95% intervals. Gaps are against ${against ?? "everyone else"}: orange is clearly worse, blue clearly better.`;
   return h(Card, { name: "groups", title: `${metric.label} by ${format.words(attribute)}`, hint, rows: table, chart });
 }
@@ -33,7 +78,8 @@ function Causes({ rows }) {
   const totals = new Map();
   explained.forEach((row) => row.causes.forEach(({ cause, n }) => totals.set(cause, (totals.get(cause) ?? 0) + n)));
   const all = [...totals.keys()];
-  const named = all.length > MOST_CAUSES ? all.sort((a, b) => totals.get(b) - totals.get(a)).slice(0, MOST_CAUSES) : all;
+  const named =
+    all.length > MOST_CAUSES ? all.sort((a, b) => totals.get(b) - totals.get(a)).slice(0, MOST_CAUSES) : all;
   const drawn = explained.map((row) => {
     const parts = Object.create(null);
     row.causes.forEach(({ cause, lost }) => {
@@ -47,7 +93,15 @@ function Causes({ rows }) {
     title: "Why they were missed",
     hint: all.length ? undefined : "Nobody was missed.",
     rows: explained.flatMap(({ group, causes }) => causes.map((cause) => ({ group, ...cause }))),
-    chart: all.length > 0 && ((width) => h(StackedBars, { rows: drawn, width, causes: all.length > MOST_CAUSES ? [...named, "other"] : named, axis: "Recall lost, points" })),
+    chart:
+      all.length > 0 &&
+      ((width) =>
+        h(StackedBars, {
+          rows: drawn,
+          width,
+          causes: all.length > MOST_CAUSES ? [...named, "other"] : named,
+          axis: "Recall lost, points",
+        })),
   });
 }
 
@@ -70,7 +124,8 @@ function OperatingPoint({ group, concept, reference, against }) {
           name: `${kind}-curve`,
           title: CURVES[kind][0],
           rows: series.flatMap(({ label, points }) => points.map((point) => ({ group: label, ...point }))),
-          chart: (width) => h(Curves, { series, width, mark, axis: CURVES[kind][1] + (mark ? " (dashed: this audit's)" : "") }),
+          chart: (width) =>
+            h(Curves, { series, width, mark, axis: CURVES[kind][1] + (mark ? " (dashed: this audit's)" : "") }),
         });
       }),
     ),
@@ -83,7 +138,9 @@ function Results({ data, about, focus, setFocus }) {
   const swatches = audit.attributes.find(({ name }) => name === attribute)?.swatches ?? {};
   const against = reference ? format.name(reference[attribute]) : undefined;
   const judged = data.rows.filter((row) => row.n >= audit.min_people && row.group !== "unknown");
-  const lowest = judged.sort((a, b) => (a.value - b.value) * (metric.higher_is_better ? 1 : -1))[0] ?? data.rows.find((row) => row.n > 0);
+  const lowest =
+    judged.sort((a, b) => (a.value - b.value) * (metric.higher_is_better ? 1 : -1))[0] ??
+    data.rows.find((row) => row.n > 0);
   const chosen = data.rows.find((row) => row.group === focus) ?? lowest;
   const rows = data.rows.map((row) => ({
     ...row,
@@ -100,25 +157,47 @@ function Results({ data, about, focus, setFocus }) {
     Column,
     null,
     h(Columns, { least: 560 }, h(Scores, { data, rows, attribute, against }), h(Causes, { rows })),
-    chosen && audit.curves.length > 0 && h(OperatingPoint, { group: { [attribute]: chosen.group }, concept, reference, against }),
+    chosen &&
+      audit.curves.length > 0 &&
+      h(OperatingPoint, { group: { [attribute]: chosen.group }, concept, reference, against }),
   );
 }
 
 export default function Groups() {
   const { audit, metric } = useSession();
-  const [choice, setChoice] = useSetting("groups", { attribute: firstAttribute(audit), concept: null, reference: null });
+  const [choice, setChoice] = useSetting("groups", {
+    attribute: firstAttribute(audit),
+    concept: null,
+    reference: null,
+  });
   const { attribute, concept, reference, focus } = choice;
   const change = (name) => (value) => setChoice({ ...choice, [name]: value });
   const values = audit.attributes.find(({ name }) => name === attribute).values.filter((value) => value !== "unknown");
-  const answer = useAuditAnswer("groups", { attribute, concept, metric: metric.name, reference: reference === null ? null : { [attribute]: reference } });
+  const answer = useAuditAnswer("groups", {
+    attribute,
+    concept,
+    metric: metric.name,
+    reference: reference === null ? null : { [attribute]: reference },
+  });
   return h(
     Column,
     null,
     h(
       Row,
       null,
-      h(Pick, { label: "Attribute", value: attribute, options: attributeOptions(audit), width: 220, onChange: (next) => setChoice({ attribute: next, concept, reference: null }) }),
-      h(Pick, { label: "Reference", value: reference, options: [[null, "Everyone else"], ...valueOptions(values)], onChange: change("reference") }),
+      h(Pick, {
+        label: "Attribute",
+        value: attribute,
+        options: attributeOptions(audit),
+        width: 220,
+        onChange: (next) => setChoice({ attribute: next, concept, reference: null }),
+      }),
+      h(Pick, {
+        label: "Reference",
+        value: reference,
+        options: [[null, "Everyone else"], ...valueOptions(values)],
+        onChange: change("reference"),
+      }),
       h(ConceptPick, { value: concept, onChange: change("concept") }),
     ),
     h(Answered, { answer }, (data, about) => h(Results, { data, about, focus, setFocus: change("focus") })),

@@ -7,36 +7,54 @@ import { Column, Fragment, h, Hint, mui, Pick, Row, Small, useState } from "./ui
 
 const { Alert, Chip, Divider, FormControlLabel, Menu, MenuItem, Switch } = mui;
 
-function Actions({ auditKey, openForm }) {
+export function Actions({ auditKey, openForm }) {
   const [anchor, setAnchor] = useState(null);
   const item = (operator, label, params) =>
     h(MenuItem, { key: operator, dense: true, onClick: () => (setAnchor(null), openForm(operator, params)) }, label);
   return h(
     Fragment,
     null,
-    h(Small, { "aria-haspopup": "menu", onClick: (event) => setAnchor(event.currentTarget), sx: { fontSize: 13.5 } }, "Actions \u25be"),
+    h(
+      Small,
+      { "aria-haspopup": "menu", onClick: (event) => setAnchor(event.currentTarget), sx: { fontSize: 13.5 } },
+      "Actions \u25be",
+    ),
     h(
       Menu,
       { anchorEl: anchor, open: Boolean(anchor), onClose: () => setAnchor(null), sx: { zIndex: 2000 } },
-      [["rerun_audit", "Rerun"], ["rename_audit", "Rename"], ["delete_audit", "Delete"]].map(([operator, label]) => item(operator, `${label} this audit`, { key: auditKey })),
+      [
+        ["rerun_audit", "Rerun"],
+        ["rename_audit", "Rename"],
+        ["delete_audit", "Delete"],
+      ].map(([operator, label]) => item(operator, `${label} this audit`, { key: auditKey })),
       item("compare", "Compare two audits"),
-      [...STEPS].reverse().flatMap(({ title, forms }) => [h(Divider, { key: title }), ...forms.map(([operator, label]) => item(operator, label))]),
+      [...STEPS]
+        .reverse()
+        .flatMap(({ title, forms }) => [
+          h(Divider, { key: title }),
+          ...forms.map(([operator, label]) => item(operator, label)),
+        ]),
     ),
   );
 }
 
-export function Chooser({ audits, auditKey, onAudit, limited, onLimited, openForm, children }) {
+export function Chooser({ audits, auditKey, onAudit, limited, onLimited, children }) {
   return h(
     Row,
     null,
-    h(Pick, { label: "Audit", value: auditKey, options: audits.map(({ key }) => [key, key]), width: 200, onChange: onAudit }),
+    h(Pick, {
+      label: "Audit",
+      value: auditKey,
+      options: audits.map(({ key }) => [key, key]),
+      width: 200,
+      onChange: onAudit,
+    }),
     children,
     h(FormControlLabel, {
       sx: { m: 0, flex: 1, whiteSpace: "nowrap" },
       control: h(Switch, { size: "small", checked: limited, onChange: (event) => onLimited(event.target.checked) }),
       label: h(Hint, { component: "span" }, "Limit to current view"),
     }),
-    h(Actions, { auditKey, openForm }),
   );
 }
 
@@ -45,7 +63,13 @@ export function Provenance() {
   const [open, setOpen] = useState(false);
   const stale = useAnswer(ask, "stale", { key: audit.key }, version);
   const { pred_field: field, min_confidence: threshold, use_masks: masks } = audit.parameters;
-  const facts = [audit.model?.model ?? field, masks && "masks", threshold > 0 && `confidence \u2265 ${threshold}`, format.people(audit.n), format.date(audit.created)];
+  const facts = [
+    audit.model?.model ?? field,
+    masks && "masks",
+    threshold > 0 && `confidence \u2265 ${threshold}`,
+    format.people(audit.n),
+    format.date(audit.created),
+  ];
   const leftOut = Object.entries(audit.left_out).map(([reason, n]) => `${format.count(n)} (${reason})`);
   return h(
     Column,
@@ -53,12 +77,36 @@ export function Provenance() {
     h(
       Row,
       { sx: { rowGap: 0 } },
-      audit.synthetic && h(Chip, { label: "Synthetic data", size: "small", variant: "outlined", sx: { height: 20, fontSize: 11.5 } }),
-      h(Hint, { "data-cy": "provenance" }, `${facts.filter(Boolean).join(" \u00b7 ")} \u00b7 ${leftOut.length ? `Left out: ${leftOut.join(", ")}` : "Nobody left out"}`),
-      audit.notes.length > 0 && h(Small, { "aria-expanded": open, onClick: () => setOpen(!open) }, `${audit.notes.length} ${audit.notes.length === 1 ? "note" : "notes"} ${open ? "\u25b4" : "\u25be"}`),
+      audit.synthetic &&
+        h(Chip, {
+          label: "Synthetic data",
+          size: "small",
+          variant: "outlined",
+          sx: { height: 20, fontSize: 11.5, borderColor: "currentColor" },
+        }),
+      h(
+        Hint,
+        { "data-cy": "provenance" },
+        `${facts.filter(Boolean).join(" \u00b7 ")} \u00b7 ${leftOut.length ? `Left out: ${leftOut.join(", ")}` : "Nobody left out"}`,
+      ),
+      audit.notes.length > 0 &&
+        h(
+          Small,
+          { "aria-expanded": open, onClick: () => setOpen(!open) },
+          `${audit.notes.length} ${audit.notes.length === 1 ? "note" : "notes"} ${open ? "\u25b4" : "\u25be"}`,
+        ),
     ),
     open && audit.notes.map((note, i) => h(Hint, { key: i }, note)),
     stale.data === true &&
-      h(Alert, { severity: "warning", "data-cy": "stale", sx: { py: 0 }, action: h(Small, { onClick: () => openForm("rerun_audit", { key: audit.key }) }, "Rerun") }, "This audit is stale: labels or predictions have changed since it ran."),
+      h(
+        Alert,
+        {
+          severity: "warning",
+          "data-cy": "stale",
+          sx: { py: 0 },
+          action: h(Small, { onClick: () => openForm("rerun_audit", { key: audit.key }) }, "Rerun"),
+        },
+        "This audit is stale: labels or predictions have changed since it ran.",
+      ),
   );
 }

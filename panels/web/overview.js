@@ -2,7 +2,21 @@
 
 import * as format from "./format.js";
 import { useAuditAnswer, useSession } from "./server.js";
-import { Answered, Card, Column, Columns, h, Hint, mui, pressable, Row, Small, useColours, useEffect, useState } from "./ui.js";
+import {
+  Answered,
+  Card,
+  Column,
+  Columns,
+  h,
+  Hint,
+  mui,
+  pressable,
+  Row,
+  Small,
+  useColours,
+  useEffect,
+  useState,
+} from "./ui.js";
 
 const { Box, Typography } = mui;
 const FIRST_FINDINGS = 8;
@@ -15,24 +29,53 @@ function Headline({ data }) {
   const blind = data.blind_spots.length;
   const overall = data.overall[metric.name];
   const searched = audit.attributes.some(({ derived }) => !derived);
-  let title = worse ? `The model works worse for ${worse} ${worse === 1 ? "group" : "groups"}` : "No group is shown to be worse served";
-  let detail = blind ? `${blind} ${blind === 1 ? "group has" : "groups have"} too few people to judge, so there may be ${worse ? "more" : "gaps all the same"}.` : "Every group has enough people to judge a gap of 5 points.";
-  if (!searched) [title, detail] = ["There are no attributes to compare people by", "Add some from a spreadsheet, or look at box size under Groups."];
+  let title = worse
+    ? `The model works worse for ${worse} ${worse === 1 ? "group" : "groups"}`
+    : "No group is shown to be worse served";
+  let detail = blind
+    ? `${blind} ${blind === 1 ? "group has" : "groups have"} too few people to judge, so there may be ${worse ? "more" : "gaps all the same"}.`
+    : "Every group has enough people to judge a gap of 5 points.";
+  if (!searched)
+    [title, detail] = [
+      "There are no attributes to compare people by",
+      "Add some from a spreadsheet, or look at box size under Groups.",
+    ];
   return h(
     Row,
-    { sx: { bgcolor: colours.card, border: `1px solid ${colours.line}`, borderLeft: `4px solid ${worse ? colours.worse : colours.muted}`, borderRadius: 1.5, p: 1.5, columnGap: 3 } },
-    h(Box, { sx: { flex: "1 1 260px" } }, h(Typography, { component: "h2", "data-cy": "headline", sx: { fontSize: 19, fontWeight: 600 } }, title), h(Hint, null, detail)),
+    {
+      sx: {
+        bgcolor: colours.card,
+        border: `1px solid ${colours.line}`,
+        borderLeft: `4px solid ${worse ? colours.worse : colours.muted}`,
+        borderRadius: 1.5,
+        p: 1.5,
+        columnGap: 3,
+      },
+    },
+    h(
+      Box,
+      { sx: { flex: "1 1 330px" } },
+      h(Typography, { component: "h2", "data-cy": "headline", sx: { fontSize: 19, fontWeight: 600 } }, title),
+      h(Hint, null, detail),
+    ),
     h(
       Box,
       { ...pressable("Show everyone", () => show({})), sx: { px: 1, borderRadius: 1 } },
       h(Hint, null, `${metric.label}, everyone`),
-      h(Typography, { "data-cy": "overall", sx: { fontSize: 24, fontWeight: 600, lineHeight: 1.15 } }, `${format.percent(overall.value)}%`),
+      h(
+        Typography,
+        { "data-cy": "overall", sx: { fontSize: 24, fontWeight: 600, lineHeight: 1.15 } },
+        `${format.percent(overall.value)}%`,
+      ),
       h(Hint, null, `${format.range(overall.low, overall.high)}, ${format.people(overall.n)}`),
     ),
     h(
       Box,
       null,
-      audit.metrics.filter(({ name }) => name !== metric.name).slice(0, 3).map(({ name, label }) => h(Hint, { key: name }, `${label}: ${format.percent(data.overall[name].value)}%`)),
+      audit.metrics
+        .filter(({ name }) => name !== metric.name)
+        .slice(0, 3)
+        .map(({ name, label }) => h(Hint, { key: name }, `${label}: ${format.percent(data.overall[name].value)}%`)),
     ),
   );
 }
@@ -49,10 +92,20 @@ function GapBar({ label, value, low, high, reach, colour }) {
       { width: 140, height: 16, "aria-hidden": true, style: { flex: "none" } },
       h("line", { x1: 4, x2: 136, y1: 8, y2: 8, stroke: colours.line }),
       h("line", { x1: 70, x2: 70, y1: 0, y2: 16, stroke: colours.muted }),
-      value !== null && h("line", { x1: x(low), x2: x(high), y1: 8, y2: 8, stroke: colour, strokeWidth: 2.5, strokeLinecap: "round" }),
+      value !== null &&
+        h("line", { x1: x(low), x2: x(high), y1: 8, y2: 8, stroke: colour, strokeWidth: 2.5, strokeLinecap: "round" }),
       value !== null && h("circle", { cx: x(value), cy: 8, r: 4, fill: colour }),
     ),
-    h(Hint, null, h("span", { style: { color: colours.text }, "data-gap": true }, value === null ? "nobody comparable" : format.gap(value, low, high)), ` ${label}`),
+    h(
+      Hint,
+      null,
+      h(
+        "span",
+        { style: { color: colours.text }, "data-gap": true },
+        value === null ? "nobody comparable" : format.gap(value, low, high),
+      ),
+      ` ${label}`,
+    ),
   );
 }
 
@@ -65,18 +118,47 @@ function Finding({ finding, rank, reach }) {
   const more = finding.restates.length - 2;
   return h(
     Row,
-    { ...pressable(`Show: ${finding.sentence}`, () => show({ group: finding.group, concept: finding.concept })), "data-cy": "finding", sx: { flexWrap: "nowrap", alignItems: "flex-start", p: 1, borderTop: `1px solid ${colours.line}` } },
+    {
+      ...pressable(`Show: ${finding.sentence}`, () => show({ group: finding.group, concept: finding.concept })),
+      "data-cy": "finding",
+      sx: { flexWrap: "nowrap", alignItems: "flex-start", p: 1, borderTop: `1px solid ${colours.line}` },
+    },
     h(Typography, { sx: { color: colour, fontWeight: 700, fontSize: 14.5, minWidth: 16 } }, rank),
     h(
       Column,
       { sx: { gap: 0.25, flex: 1 } },
       h(Typography, { "data-cy": "sentence", sx: { fontSize: 14.5, overflowWrap: "anywhere" } }, finding.sentence),
       h(GapBar, { label: "raw", value: finding.raw, low: finding.raw_low, high: finding.raw_high, reach, colour }),
-      alike && h(GapBar, { label: `with the same ${alike}`, value: finding.adjusted, low: finding.adjusted_low, high: finding.adjusted_high, reach, colour: fades ? colours.muted : colour }),
-      alike && fades && h(Hint, { sx: { fontStyle: "italic" } }, "Among people who are alike in those, the gap is no longer clear. They may explain it."),
-      finding.n_group > finding.n && h(Hint, null, `${format.count(finding.n_group - finding.n)} more in this group had nobody of their class to compare with.`),
-      finding.family === "exploratory" && h(Hint, null, "Exploratory: one of many small slices. Confirm it on new data."),
-      finding.restates.length > 0 && h(Hint, null, `Also seen as: ${finding.restates.slice(0, 2).join("; ")}${more > 0 ? `; and ${more} more` : ""}`),
+      alike &&
+        h(GapBar, {
+          label: `with the same ${alike}`,
+          value: finding.adjusted,
+          low: finding.adjusted_low,
+          high: finding.adjusted_high,
+          reach,
+          colour: fades ? colours.muted : colour,
+        }),
+      alike &&
+        fades &&
+        h(
+          Hint,
+          { sx: { fontStyle: "italic" } },
+          "Among people who are alike in those, the gap is no longer clear. They may explain it.",
+        ),
+      finding.n_group > finding.n &&
+        h(
+          Hint,
+          null,
+          `${format.count(finding.n_group - finding.n)} more in this group had nobody of their class to compare with.`,
+        ),
+      finding.family === "exploratory" &&
+        h(Hint, null, "Exploratory: one of many small slices. Confirm it on new data."),
+      finding.restates.length > 0 &&
+        h(
+          Hint,
+          null,
+          `Also seen as: ${finding.restates.slice(0, 2).join("; ")}${more > 0 ? `; and ${more} more` : ""}`,
+        ),
     ),
   );
 }
@@ -87,7 +169,9 @@ function More({ total, shown, onPress }) {
 
 function Findings({ findings }) {
   const [shown, setShown] = useState(FIRST_FINDINGS);
-  const reach = Math.max(...findings.slice(0, shown).flatMap((f) => [f.raw_low, f.raw_high, f.adjusted_low, f.adjusted_high].map(Math.abs)));
+  const reach = Math.max(
+    ...findings.slice(0, shown).flatMap((f) => [f.raw_low, f.raw_high, f.adjusted_low, f.adjusted_high].map(Math.abs)),
+  );
   const hint = findings.length
     ? "Gaps against everyone else, in points, with 95% intervals. They are corrected for the search. Click one to see its people."
     : "No gap survives correction for the search. That does not show that there is none.";
@@ -103,16 +187,34 @@ function BlindSpots({ spots }) {
   const { show } = useSession();
   const colours = useColours();
   const [shown, setShown] = useState(FIRST_BLIND_SPOTS);
-  const hint = spots.length ? "For these groups the data neither shows a gap of 5 points nor rules one out." : "None among single attributes.";
+  const hint = spots.length
+    ? "For these groups the data neither shows a gap of 5 points nor rules one out."
+    : "None among single attributes.";
   return h(
     Card,
     { name: "blind-spots", title: "Blind spots", hint, rows: spots },
     spots.slice(0, shown).map((spot) =>
       h(
         Row,
-        { key: spot.label, ...pressable(`Show ${spot.label}`, () => show({ group: spot.group })), title: spot.reason, "data-cy": "blind-spot", sx: { px: 1, py: 0.6, rowGap: 0, borderTop: `1px solid ${colours.line}` } },
-        h(Typography, { sx: { fontSize: 13.5, flex: "1 1 200px", overflowWrap: "anywhere" } }, Object.entries(spot.group).map(([name, value]) => `${format.words(name)}: ${format.name(value)}`).join(", ")),
-        h(Hint, null, `${format.people(spot.n)}, needs about ${format.count(Number(spot.more_needed.toPrecision(2)))} more`),
+        {
+          key: spot.label,
+          ...pressable(`Show ${spot.label}`, () => show({ group: spot.group })),
+          title: spot.reason,
+          "data-cy": "blind-spot",
+          sx: { px: 1, py: 0.6, rowGap: 0, borderTop: `1px solid ${colours.line}` },
+        },
+        h(
+          Typography,
+          { sx: { fontSize: 13.5, flex: "1 1 200px", overflowWrap: "anywhere" } },
+          Object.entries(spot.group)
+            .map(([name, value]) => `${format.words(name)}: ${format.name(value)}`)
+            .join(", "),
+        ),
+        h(
+          Hint,
+          null,
+          `${format.people(spot.n)}, needs about ${format.count(Number(spot.more_needed.toPrecision(2)))} more`,
+        ),
       ),
     ),
     h(More, { total: spots.length, shown, onPress: () => setShown(Infinity) }),
@@ -125,10 +227,18 @@ export default function Overview() {
   // Searching takes seconds on a large audit, so the other metrics are searched while this one is being read.
   const ready = Boolean(answer.data) && about.view === null;
   useEffect(() => {
-    if (ready) audit.metrics.reduce((before, { name }) => before.then(() => ask("overview", { ...about, metric: name })), Promise.resolve()).catch(() => {});
+    if (ready)
+      audit.metrics
+        .reduce((before, { name }) => before.then(() => ask("overview", { ...about, metric: name })), Promise.resolve())
+        .catch(() => {});
   }, [ready, version]);
   return h(Answered, { answer }, (data) => [
     h(Headline, { key: "headline", data }),
-    h(Columns, { key: "cards", least: 560 }, h(Findings, { findings: data.findings }), h(BlindSpots, { spots: data.blind_spots })),
+    h(
+      Columns,
+      { key: "cards", least: 560 },
+      h(Findings, { findings: data.findings }),
+      h(BlindSpots, { spots: data.blind_spots }),
+    ),
   ]);
 }

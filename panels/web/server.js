@@ -18,7 +18,11 @@ export function useAsk(method, dataset) {
   return useCallback(async (what, about = {}) => {
     const { trigger, method: uri, dataset: name } = latest.current;
     const [operator, handler] = uri.split("#");
-    const request = { operator_uri: operator, dataset_name: name, params: { __method__: handler, panel_id: "", what, about } };
+    const request = {
+      operator_uri: operator,
+      dataset_name: name,
+      params: { __method__: handler, panel_id: "", what, about },
+    };
     const reply = await (ACTIONS.includes(what)
       ? new Promise((done) => trigger(uri, { what, about }, false, done))
       : window.__fou__.getFetchFunction()("POST", "/operators/execute", request));

@@ -4,12 +4,12 @@ import Ask from "./ask.js";
 import Compare from "./compare.js";
 import Grid from "./grid.js";
 import Groups from "./groups.js";
-import { Chooser, Provenance } from "./header.js";
+import { Actions, Chooser, Provenance } from "./header.js";
 import Overview from "./overview.js";
 import { Session, useAnswer, useAsk, useKept } from "./server.js";
 import { ShowingBar, useShowing } from "./showing.js";
 import Start from "./start.js";
-import { Answered, Column, h, mui, Pick, useColours, useEffect } from "./ui.js";
+import { Answered, Column, h, mui, Pick, Row, useColours, useEffect } from "./ui.js";
 
 const { Alert, Box, Tab, Tabs } = mui;
 const { useRecoilValue } = window.recoil;
@@ -23,7 +23,10 @@ function useLimit(ask, dataset, appView, paused) {
   useEffect(() => {
     if (!on || paused) return undefined;
     let current = true;
-    ask("view").then((view) => current && setLimit(view), () => {});
+    ask("view").then(
+      (view) => current && setLimit(view),
+      () => {},
+    );
     return () => {
       current = false;
     };
@@ -36,11 +39,16 @@ function Opened({ ask, state, dataset, openForm }) {
   const [chosen, setChosen] = useKept(`${dataset}/audit`, null);
   const [tab, setTab] = useKept(`${dataset}/tab`, "Overview");
   const newest = [...state.audits].sort((a, b) => b.sequence - a.sequence)[0];
-  const { key, version } = (chosen?.newest === newest.version && state.audits.find((audit) => audit.key === chosen.key)) || newest;
+  const { key, version } =
+    (chosen?.newest === newest.version && state.audits.find((audit) => audit.key === chosen.key)) || newest;
   const [metricName, setMetricName] = useKept(`${version}/metric`, null);
 
   const stages = useRecoilValue(app.view);
-  const appView = JSON.stringify([stages.map((stage) => stage._uuid), useRecoilValue(app.filters), useRecoilValue(app.extendedStages)]);
+  const appView = JSON.stringify([
+    stages.map((stage) => stage._uuid),
+    useRecoilValue(app.filters),
+    useRecoilValue(app.extendedStages),
+  ]);
   const [shown] = useKept(`${dataset}/shown`, null);
   const [view, setView] = useLimit(ask, dataset, appView, shown !== null);
   const about = { key, view: view === "[]" ? null : view };
@@ -56,24 +64,58 @@ function Opened({ ask, state, dataset, openForm }) {
     onAudit: (next) => setChosen({ key: next, newest: newest.version }),
     limited: view !== null,
     onLimited: (on) => setView(on ? (showing.shown?.back ?? "[]") : null),
-    openForm,
   };
-  const tabStyle = { textTransform: "none", minHeight: 38, minWidth: 0, px: 1.5, fontSize: 14, "&.Mui-selected": { color: colours.text, fontWeight: 600 } };
+  const tabStyle = {
+    textTransform: "none",
+    minHeight: 38,
+    minWidth: 0,
+    px: 1.5,
+    fontSize: 14,
+    "&.Mui-selected": { color: colours.text, fontWeight: 600 },
+  };
   return h(
     Session.Provider,
     { value: session },
     h(
       Column,
       { sx: { px: 2, pt: 2, gap: 0.75, borderBottom: `1px solid ${colours.line}` } },
-      h(Chooser, chooser, audit?.metrics.length > 1 && h(Pick, { label: "Metric", value: metric.name, options: audit.metrics.map(({ name, label }) => [name, label]), width: 150, onChange: setMetricName })),
+      h(
+        Chooser,
+        chooser,
+        audit?.metrics.length > 1 &&
+          h(Pick, {
+            label: "Metric",
+            value: metric.name,
+            options: audit.metrics.map(({ name, label }) => [name, label]),
+            width: 150,
+            onChange: setMetricName,
+          }),
+      ),
       audit && h(Provenance),
-      h(Tabs, { value: tab, onChange: (_, next) => setTab(next), variant: "scrollable", scrollButtons: false, sx: { minHeight: 38 } }, Object.keys(TABS).map((name) => h(Tab, { key: name, value: name, label: name, sx: tabStyle }))),
+      h(
+        Row,
+        { sx: { flexWrap: "nowrap", whiteSpace: "nowrap" } },
+        h(
+          Tabs,
+          {
+            value: tab,
+            onChange: (_, next) => setTab(next),
+            variant: "scrollable",
+            scrollButtons: false,
+            sx: { minHeight: 38, flex: 1 },
+          },
+          Object.keys(TABS).map((name) => h(Tab, { key: name, value: name, label: name, sx: tabStyle })),
+        ),
+        h(Actions, { auditKey: key, openForm }),
+      ),
     ),
     h(
       Box,
       { role: "tabpanel", "aria-label": tab, sx: { flex: 1, overflowY: "auto", p: 2, minHeight: 0 } },
       h(Answered, { answer: { ...described, data: audit } }, () =>
-        audit.n === 0 ? h(Alert, { severity: "info" }, "Nobody in the current view is in this audit.") : h(TABS[tab], { key: version }),
+        audit.n === 0
+          ? h(Alert, { severity: "info" }, "Nobody in the current view is in this audit.")
+          : h(TABS[tab], { key: version }),
       ),
     ),
     h(ShowingBar, showing),
@@ -100,6 +142,7 @@ export default function Shell({ schema }) {
     "& .fairness-press:focus-visible :is(.fairness-band, .fairness-cell)": { stroke: colours.better, strokeWidth: 2 },
   };
   let content = h(Box, { sx: { p: 2 } }, h(Answered, { answer: state }));
-  if (state.data) content = h(state.data.audits.length ? Opened : Start, { key: dataset, ask, state: state.data, dataset, openForm });
+  if (state.data)
+    content = h(state.data.audits.length ? Opened : Start, { key: dataset, ask, state: state.data, dataset, openForm });
   return h(Box, { "data-cy": "disparity", sx: style }, content);
 }

@@ -9,12 +9,16 @@ const { Button, CircularProgress, ToggleButton, ToggleButtonGroup } = mui;
 /** Sets which attributes the App prints on a field's labels, and returns those that it printed before. */
 function useLabelText() {
   const state = window.__fos__.shownLabelAttributes;
-  return window.recoil.useRecoilCallback(({ set, snapshot }) => (field, attributes) => {
-    if (!state) return undefined;
-    const before = snapshot.getLoadable(state(field)).valueMaybe();
-    set(state(field), attributes);
-    return before;
-  }, []);
+  return window.recoil.useRecoilCallback(
+    ({ set, snapshot }) =>
+      (field, attributes) => {
+        if (!state) return undefined;
+        const before = snapshot.getLoadable(state(field)).valueMaybe();
+        set(state(field), attributes);
+        return before;
+      },
+    [],
+  );
 }
 
 /**
@@ -46,10 +50,22 @@ export function useShowing(ask, about, dataset, stages) {
     attempt(async () => {
       const back = shown?.back ?? (await ask("view"));
       const said = await ask("show", { ...about, ...target, ...how });
-      if (said.n === 0) return { message: `Nobody to show for ${said.label}${how.missed && !target.changed ? ": none was missed" : ""}. The grid is as it was.` };
+      if (said.n === 0)
+        return {
+          message: `Nobody to show for ${said.label}${how.missed && !target.changed ? ": none was missed" : ""}. The grid is as it was.`,
+        };
       // A class that is stored on the people has no box of its own, so it is printed beside their label.
-      const printed = said.printed && [said.printed.field, setLabelText(said.printed.field, ["label", ...said.printed.attributes])];
-      return setShown({ ...said, target: { ...about, ...target }, back, missed: how.missed, printed: shown?.printed ?? printed });
+      const printed = said.printed && [
+        said.printed.field,
+        setLabelText(said.printed.field, ["label", ...said.printed.attributes]),
+      ];
+      return setShown({
+        ...said,
+        target: { ...about, ...target },
+        back,
+        missed: how.missed,
+        printed: shown?.printed ?? printed,
+      });
     });
 
   const goBack = () =>
@@ -70,22 +86,65 @@ export function useShowing(ask, about, dataset, stages) {
 function Toggle({ label, value, options, onChange }) {
   return h(
     ToggleButtonGroup,
-    { size: "small", exclusive: true, value, "aria-label": label, onChange: (_, next) => next !== null && onChange(next) },
-    options.map(([own, text]) => h(ToggleButton, { key: text, value: own, sx: { textTransform: "none", py: 0.2, px: 1, fontSize: 12.5 } }, text)),
+    {
+      size: "small",
+      exclusive: true,
+      value,
+      "aria-label": label,
+      onChange: (_, next) => next !== null && onChange(next),
+    },
+    options.map(([own, text]) =>
+      h(ToggleButton, { key: text, value: own, sx: { textTransform: "none", py: 0.2, px: 1, fontSize: 12.5 } }, text),
+    ),
   );
 }
 
 export function ShowingBar({ shown, mode, status, goBack, changeMode }) {
   const colours = useColours();
-  const kind = { gained: " gained", lost: " lost", either: " gained or lost" }[shown?.target.changed] ?? (shown?.missed ? " missed" : "");
-  const message = status.message ?? (shown ? `In the grid: ${format.people(shown.n)}${kind} \u00b7 ${shown.label}` : "Click any finding, dot or cell to see its people.");
+  const kind =
+    { gained: " gained", lost: " lost", either: " gained or lost" }[shown?.target.changed] ??
+    (shown?.missed ? " missed" : "");
+  const message =
+    status.message ??
+    (shown
+      ? `In the grid: ${format.people(shown.n)}${kind} \u00b7 ${shown.label}`
+      : "Click any finding, dot or cell to see its people.");
   return h(
     Row,
     { sx: { px: 2, py: 0.75, borderTop: `1px solid ${colours.line}`, bgcolor: colours.card } },
-    shown && h(Button, { size: "small", variant: "contained", onClick: goBack, sx: { textTransform: "none", py: 0.2 } }, "\u2190 Back"),
+    shown &&
+      h(
+        Button,
+        { size: "small", variant: "contained", onClick: goBack, sx: { textTransform: "none", py: 0.2 } },
+        "\u2190 Back",
+      ),
     status.busy && h(CircularProgress, { size: 14, "aria-label": "Loading" }),
-    h(Hint, { role: "status", "data-cy": "showing", sx: { flex: "1 1 160px", ...(shown || status.message ? { color: colours.text } : {}) } }, message),
-    h(Toggle, { label: "Who to show", value: mode.missed, options: [[false, "All"], [true, "Missed"]], onChange: (missed) => changeMode({ missed }) }),
-    h(Toggle, { label: "How to show them", value: mode.patches, options: [[true, "Patches"], [false, "Images"]], onChange: (patches) => changeMode({ patches }) }),
+    h(
+      Hint,
+      {
+        role: "status",
+        "data-cy": "showing",
+        sx: { flex: "1 1 160px", ...(shown || status.message ? { color: colours.text } : {}) },
+      },
+      message,
+    ),
+    h(Toggle, {
+      label: "Who to show",
+      value: mode.missed,
+      options: [
+        [false, "All"],
+        [true, "Missed"],
+      ],
+      onChange: (missed) => changeMode({ missed }),
+    }),
+    h(Toggle, {
+      label: "How to show them",
+      value: mode.patches,
+      options: [
+        [true, "Patches"],
+        [false, "Images"],
+      ],
+      onChange: (patches) => changeMode({ patches }),
+    }),
   );
 }

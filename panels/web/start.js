@@ -8,19 +8,32 @@ export const STEPS = [
   {
     title: "Load labelled photos",
     hint: "People, and the attributes to compare them by.",
-    forms: [["load_facet", "Load FACET"], ["load_table", "Photos and a spreadsheet"], ["load_coco", "COCO labels"], ["add_attributes", "Add attributes"]],
+    forms: [
+      ["load_facet", "Load FACET"],
+      ["load_table", "Photos and a spreadsheet"],
+      ["load_coco", "COCO labels"],
+      ["add_attributes", "Add attributes"],
+    ],
   },
   {
     title: "Add a model's predictions",
     hint: "Run a model here, or bring results from your own pipeline.",
-    forms: [["apply_detector", "Run a detector"], ["apply_clip", "Classify with CLIP"], ["import_predictions", "Import predictions"]],
+    forms: [
+      ["apply_detector", "Run a detector"],
+      ["apply_clip", "Classify with CLIP"],
+      ["import_predictions", "Import predictions"],
+    ],
   },
   { title: "Evaluate", hint: "Score every person, and search for gaps.", forms: [["evaluate", "Evaluate"]] },
 ];
 
 export default function Start({ state, openForm }) {
   const colours = useColours();
-  const done = [state.truth && `Ground truth: ${state.truth}`, state.predictions.length > 0 && `Predictions: ${state.predictions.join(", ")}`, false];
+  const done = [
+    state.truth && `Ground truth: ${state.truth}`,
+    state.predictions.length > 0 && `Predictions: ${state.predictions.join(", ")}`,
+    false,
+  ];
   const next = done.findIndex((step) => !step);
   return h(
     Column,
@@ -29,8 +42,23 @@ export default function Start({ state, openForm }) {
     STEPS.map(({ title, hint, forms }, i) =>
       h(
         Row,
-        { key: title, sx: { flexWrap: "nowrap", alignItems: "flex-start", gap: 1.5, p: 2, bgcolor: colours.card, borderRadius: 1.5, border: `1px solid ${i === next ? colours.worse : colours.line}` } },
-        h(Typography, { sx: { fontSize: 16, fontWeight: 700, minWidth: 18, color: done[i] ? colours.better : colours.text } }, done[i] ? "\u2713" : i + 1),
+        {
+          key: title,
+          sx: {
+            flexWrap: "nowrap",
+            alignItems: "flex-start",
+            gap: 1.5,
+            p: 2,
+            bgcolor: colours.card,
+            borderRadius: 1.5,
+            border: `1px solid ${i === next ? colours.worse : colours.line}`,
+          },
+        },
+        h(
+          Typography,
+          { sx: { fontSize: 16, fontWeight: 700, minWidth: 18, color: done[i] ? colours.better : colours.text } },
+          done[i] ? "\u2713" : i + 1,
+        ),
         h(
           Box,
           { sx: { minWidth: 0 } },
@@ -40,7 +68,19 @@ export default function Start({ state, openForm }) {
             Row,
             { sx: { mt: 1 } },
             forms.map(([operator, label]) =>
-              h(Button, { key: operator, size: "small", disabled: i > next, variant: i === next ? "contained" : "outlined", color: i === next ? "primary" : "inherit", sx: { textTransform: "none" }, onClick: () => openForm(operator) }, label),
+              h(
+                Button,
+                {
+                  key: operator,
+                  size: "small",
+                  disabled: i > next,
+                  variant: i === next ? "contained" : "outlined",
+                  color: i === next ? "primary" : "inherit",
+                  sx: { textTransform: "none" },
+                  onClick: () => openForm(operator),
+                },
+                label,
+              ),
             ),
           ),
         ),

@@ -6,9 +6,22 @@ import { h } from "./ui.js";
 export const CHARACTER = 6.7;
 
 export const Svg = ({ width, height, label, children }) =>
-  h("svg", { width, height, role: "group", "aria-label": label, "data-chart": true, fontSize: 12.5, style: { display: "block" } }, children);
+  h(
+    "svg",
+    {
+      width,
+      height,
+      role: "group",
+      "aria-label": label,
+      "data-chart": true,
+      fontSize: 12.5,
+      style: { display: "block" },
+    },
+    children,
+  );
 
-export const text = (x, y, content, fill, props) => h("text", { x, y, fill, dominantBaseline: "central", ...props }, content);
+export const text = (x, y, content, fill, props) =>
+  h("text", { x, y, fill, dominantBaseline: "central", ...props }, content);
 
 /** A scale from data to pixels over round limits that hold all the values, with its ticks. */
 export function scale(values, from, to, [least, most] = [0, 1]) {
@@ -16,7 +29,10 @@ export function scale(values, from, to, [least, most] = [0, 1]) {
   const [low, high] = known.length ? [Math.min(...known), Math.max(...known)] : [least, most];
   const room = Math.max(Math.abs(to - from) / 55, 2);
   const step = [0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5].find((size) => (high - low) / size <= room) ?? 0.5;
-  let [first, last] = [Math.max(Math.floor(low / step + 1e-9) * step, least), Math.min(Math.ceil(high / step - 1e-9) * step, most)];
+  let [first, last] = [
+    Math.max(Math.floor(low / step + 1e-9) * step, least),
+    Math.min(Math.ceil(high / step - 1e-9) * step, most),
+  ];
   if (last - first < step / 2) [first, last] = [Math.max(first - step, least), Math.min(last + step, most)];
   const at = (value) => from + ((value - first) / (last - first)) * (to - from);
   at.ticks = Array.from({ length: Math.round((last - first) / step) + 1 }, (_, i) => first + i * step);
@@ -45,7 +61,16 @@ export function swatch(tones, x, y, colours) {
   return h(
     "g",
     { "data-swatch": tones.join(" ") },
-    tones.map((tone, i) => h("rect", { key: tone, x: x + (i * SWATCH) / tones.length, y: y - 7, width: SWATCH / tones.length, height: 14, fill: tone })),
+    tones.map((tone, i) =>
+      h("rect", {
+        key: tone,
+        x: x + (i * SWATCH) / tones.length,
+        y: y - 7,
+        width: SWATCH / tones.length,
+        height: 14,
+        fill: tone,
+      }),
+    ),
     h("rect", { x, y: y - 7, width: SWATCH, height: 14, fill: "none", stroke: colours.muted, strokeWidth: 0.7 }),
   );
 }
@@ -69,7 +94,12 @@ export function legend(entries, width, colours) {
     const size = 26 + shown.length * 6.2;
     if (x > 4 && x + size > width) [x, y] = [4, y + 18];
     x += size;
-    return h("g", { key: label }, h("rect", { x: x - size, y: y - 5, width: 10, height: 10, rx: 2, fill: colour }), text(x - size + 15, y, shown, colours.soft, { fontSize: 11.5 }));
+    return h(
+      "g",
+      { key: label },
+      h("rect", { x: x - size, y: y - 5, width: 10, height: 10, rx: 2, fill: colour }),
+      text(x - size + 15, y, shown, colours.soft, { fontSize: 11.5 }),
+    );
   });
   return [drawn, y + 15];
 }

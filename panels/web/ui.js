@@ -30,7 +30,9 @@ export function useWidth() {
   const ref = useRef();
   const [width, setWidth] = useState(0);
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(([entry]) => requestAnimationFrame(() => setWidth(Math.floor(entry.contentRect.width))));
+    const observer = new ResizeObserver(([entry]) =>
+      requestAnimationFrame(() => setWidth(Math.floor(entry.contentRect.width))),
+    );
     observer.observe(ref.current);
     setWidth(ref.current.clientWidth);
     return () => observer.disconnect();
@@ -61,14 +63,37 @@ export const Column = ({ children, sx, ...props }) =>
 
 /** Cards side by side where there is room for it. */
 export const Columns = ({ least = 460, children }) =>
-  h(Box, { sx: { display: "grid", gap: 1.5, alignItems: "start", gridTemplateColumns: `repeat(auto-fit, minmax(min(${least}px, 100%), 1fr))` } }, children);
+  h(
+    Box,
+    {
+      sx: {
+        display: "grid",
+        gap: 1.5,
+        alignItems: "start",
+        gridTemplateColumns: `repeat(auto-fit, minmax(min(${least}px, 100%), 1fr))`,
+      },
+    },
+    children,
+  );
 
 export function Hint({ children, sx, ...props }) {
-  return h(Typography, { sx: { fontSize: 12.5, color: useColours().soft, overflowWrap: "anywhere", ...sx }, ...props }, children);
+  return h(
+    Typography,
+    { sx: { fontSize: 12.5, color: useColours().soft, overflowWrap: "anywhere", ...sx }, ...props },
+    children,
+  );
 }
 
 export function Small({ children, sx, ...props }) {
-  const style = { textTransform: "none", minWidth: 0, px: 1, py: 0.25, fontSize: 12.5, color: useColours().soft, ...sx };
+  const style = {
+    textTransform: "none",
+    minWidth: 0,
+    px: 1,
+    py: 0.25,
+    fontSize: 12.5,
+    color: useColours().soft,
+    ...sx,
+  };
   return h(Button, { size: "small", sx: style, ...props }, children);
 }
 
@@ -87,7 +112,13 @@ export function Pick({ label, value, options, onChange, multiple = false, width 
       onChange: ({ target }) => onChange(multiple ? target.value.map((i) => options[i][0]) : options[target.value][0]),
       SelectProps: { multiple, MenuProps: { sx: { zIndex: 2000, maxHeight: 480 } } },
       InputLabelProps: { shrink: true },
-      sx: { flex: `0 1 ${width}px`, minWidth: 110, "& .MuiSelect-select": { fontSize: 13.5, py: 0.9 } },
+      sx: {
+        flex: `1 1 ${0.6 * width}px`,
+        maxWidth: width,
+        minWidth: 100,
+        mt: 0.5,
+        "& .MuiSelect-select": { fontSize: 13.5, py: 0.9 },
+      },
     },
     options.map(([, text], i) => h(MenuItem, { key: i, value: i, dense: true }, text)),
   );
@@ -100,12 +131,17 @@ export const valueOptions = (values) => values.map((value) => [value, format.nam
 export function firstAttribute(audit) {
   const names = audit.attributes.map(({ name }) => name);
   const described = audit.attributes.find(({ derived }) => !derived)?.name;
-  return names.includes("skin_tone") ? "skin_tone" : (described ?? names.find((name) => name === "box_size") ?? names[0]);
+  return names.includes("skin_tone")
+    ? "skin_tone"
+    : (described ?? names.find((name) => name === "box_size") ?? names[0]);
 }
 
 export function ConceptPick({ value, onChange }) {
   const { concepts } = useSession().audit;
-  return concepts.length > 1 && h(Pick, { label: "Concept", value, onChange, options: [[null, "All"], ...valueOptions(concepts)] });
+  return (
+    concepts.length > 1 &&
+    h(Pick, { label: "Concept", value, onChange, options: [[null, "All"], ...valueOptions(concepts)] })
+  );
 }
 
 /** A titled card. `rows` adds a CSV button; `chart` is a function of the width, and adds an SVG button. */
@@ -117,13 +153,27 @@ export function Card({ name, title, hint, rows, chart, children }) {
   const caption = `${title} (${audit?.key}${audit?.synthetic ? ", synthetic data" : ""})`;
   return h(
     Box,
-    { component: "section", "data-card": name, sx: { bgcolor: colours.card, border: `1px solid ${colours.line}`, borderRadius: 1.5, p: 1.5, minWidth: 0 } },
+    {
+      component: "section",
+      "data-card": name,
+      sx: { bgcolor: colours.card, border: `1px solid ${colours.line}`, borderRadius: 1.5, p: 1.5, minWidth: 0 },
+    },
     h(
       Row,
       { sx: { flexWrap: "nowrap", gap: 0, alignItems: "flex-start" } },
-      h(Typography, { component: "h3", sx: { fontSize: 14.5, fontWeight: 600, flex: 1, overflowWrap: "anywhere" } }, title),
-      rows?.length > 0 && h(Small, { "aria-label": `Download ${name} as CSV`, onClick: () => saveCsv(file, rows) }, "CSV"),
-      chart && h(Small, { "aria-label": `Download ${name} as SVG`, onClick: () => saveSvg(file, caption, ref.current, colours) }, "SVG"),
+      h(
+        Typography,
+        { component: "h3", sx: { fontSize: 14.5, fontWeight: 600, flex: 1, overflowWrap: "anywhere" } },
+        title,
+      ),
+      rows?.length > 0 &&
+        h(Small, { "aria-label": `Download ${name} as CSV`, onClick: () => saveCsv(file, rows) }, "CSV"),
+      chart &&
+        h(
+          Small,
+          { "aria-label": `Download ${name} as SVG`, onClick: () => saveSvg(file, caption, ref.current, colours) },
+          "SVG",
+        ),
     ),
     hint && h(Hint, { sx: { mb: 1 } }, hint),
     h("div", { ref, style: { overflowX: "auto" } }, chart && width > 0 && chart(width)),
@@ -137,8 +187,21 @@ export function Answered({ answer, children }) {
     return h(Alert, { severity: "error", action: h(Small, { onClick: answer.retry }, "Try again") }, answer.error);
   }
   if (answer.data === undefined) {
-    return answer.loading && h(Box, { "aria-busy": true, "aria-label": "Loading" }, h(LinearProgress), h(Skeleton, { height: 90 }), h(Skeleton, { height: 90 }));
+    return (
+      answer.loading &&
+      h(
+        Box,
+        { "aria-busy": true, "aria-label": "Loading" },
+        h(LinearProgress),
+        h(Skeleton, { height: 90 }),
+        h(Skeleton, { height: 90 }),
+      )
+    );
   }
   const faded = answer.loading ? { opacity: 0.45, pointerEvents: "none" } : {};
-  return h(Column, { "aria-busy": answer.loading, sx: { transition: "opacity 0.15s", ...faded } }, children(answer.data, answer.about));
+  return h(
+    Column,
+    { "aria-busy": answer.loading, sx: { transition: "opacity 0.15s", ...faded } },
+    children(answer.data, answer.about),
+  );
 }

@@ -57,12 +57,12 @@ def test_load_coco_and_predict(run, scene, name, trained):
 def test_the_demo_prints_its_planted_gap_as_synthetic_and_can_run_again(fo, run, name, tmp_path):
     run("demo", "--no-app", "--images", 5, "--name", name, "--folder", tmp_path)
 
-    printed = run("demo", "--no-app", "--images", 300, "--name", name, "--folder", tmp_path)
+    printed = run("demo", "--no-app", "--images", 800, "--name", name, "--folder", tmp_path)
 
     assert "SYNTHETIC DATA" in printed
     assert "People with darker skin tone are found" in printed
-    assert fo.load_dataset(name).count_sample_tags() == {"synthetic": 300}
-    assert "Loaded 300 images" in run("load", "facet", tmp_path, "--name", name, "--overwrite", "--masks", "none")
+    assert fo.load_dataset(name).count_sample_tags() == {"synthetic": 800}
+    assert "Loaded 800 images" in run("load", "facet", tmp_path, "--name", name, "--overwrite", "--masks", "none")
 
 
 def test_the_demo_harms_no_dataset_or_folder_of_the_users(run, dataset, scene):
