@@ -13,7 +13,6 @@ import {
   ConceptPick,
   firstAttribute,
   h,
-  Hint,
   mui,
   Pick,
   Row,
@@ -217,7 +216,6 @@ export default function Compare() {
         onChange: change("attribute"),
       }),
       h(ConceptPick, { value: choice.concept, onChange: change("concept") }),
-      h(Hint, null, `Baseline: ${audit.key}`),
     ),
     h(Answered, { answer }, (data, about) => h(Results, { data, about })),
   );
