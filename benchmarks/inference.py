@@ -120,6 +120,7 @@ def _clip(dataset, device):
     # FiftyOne's own wrapper, a patch at a time, as the tutorial runs it.
     config = {"clip_model": name, "pretrained": None, "classes": list(CLASSES), "text_prompt": "A photo of a"}
     config |= {"entrypoint_fcn": "", "image_size": [224, 224], "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
+    config["output_processor_cls"] = "fiftyone.utils.torch.ClassifierOutputProcessor"
     wrapper = TorchOpenClipModel(TorchOpenClipModelConfig({**config, "device": device}))
     theirs = seconds(lambda: [wrapper.predict(patch) for patch in ImagePatchesExtractor(dataset, "ground_truth")])
     longer(f"`apply_clip`, SigLIP B/16, {n} people", reduced, "bare forward pass", bare, 1.15)
