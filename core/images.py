@@ -123,6 +123,7 @@ def _opened(path: str) -> Iterator[Image.Image]:
         raise
     except Image.DecompressionBombError as error:
         raise FairnessError(f"{path} has more pixels than the limit. Scale it down.") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    # Once imported, Ultralytics answers any file that Pillow cannot open by importing a HEIF plugin.
+    except (OSError, ValueError, SyntaxError, EOFError, ImportError) as error:
         reason = "the file is missing" if isinstance(error, FileNotFoundError) else "it is damaged or not an image"
         raise FairnessError(f"{path} cannot be read: {reason}.") from error

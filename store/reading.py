@@ -254,7 +254,7 @@ def _mask(label: Document) -> masks.Mask:
     try:
         with Image.open(label["mask_path"]) as image:
             return masks.Mask(masks.encode(np.asarray(image.convert("L")) > 0))
-    except OSError as error:
+    except (OSError, ImportError) as error:
         raise FairnessError(
             f"The mask {label['mask_path']} cannot be read. Restore it, or pass use_masks=False."
         ) from error

@@ -95,7 +95,8 @@ def test_a_checkout_is_never_linked_where_the_app_would_serve_it(fo):
 
 def test_with_no_database_one_sentence_says_how_to_get_one(tmp_path):
     code = f"""
-import sys, fiftyone.constants
+import sys, psutil, fiftyone.constants
+psutil.process_iter = lambda *_, **__: []  # or FiftyOne would join the tests' own database
 fiftyone.constants.FIFTYONE_DB_BIN_DIR = {str(tmp_path)!r}
 from fiftyone_fairness.cli.main import main
 sys.stderr = sys.stdout

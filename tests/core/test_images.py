@@ -36,6 +36,15 @@ def test_a_reduced_jpeg_is_never_smaller_than_asked(tmp_path):
     assert images.read_detailed(str(tmp_path / "big.jpg"), 224, (0.1, 0.5)).size == (2250, 1500)
 
 
+@pytest.mark.parametrize("read", [images.read_header, images.read_upright])
+def test_a_damaged_image_is_named_even_after_ultralytics_has_patched_pillow(tmp_path, read):
+    pytest.importorskip("ultralytics")
+    (tmp_path / "cut.jpg").write_bytes(b"cut off")
+
+    with pytest.raises(FairnessError, match=r"cut\.jpg cannot be read"):
+        read(str(tmp_path / "cut.jpg"))
+
+
 def test_sixteen_bit_grey_is_scaled_not_clipped(tmp_path):
     Image.fromarray(np.full((4, 4), 2**15, dtype=np.uint16)).save(tmp_path / "deep.png")
 

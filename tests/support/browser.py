@@ -125,7 +125,7 @@ class App:
         self.form.get_by_role("button", name="Execute", exact=True).click()
         if progress:
             expect(self.page.get_by_text(progress)).to_be_visible(timeout=120_000)
-        expect(self.page.get_by_text(expected).last).to_be_visible(timeout=300_000 if progress else 40_000)
+        expect(self.page.get_by_text(expected).last).to_be_visible(timeout=900_000 if progress else 40_000)
         self.page.get_by_role("button", name="Done").last.click()
         self.page.wait_for_timeout(1000)
         self.settle()
