@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fiftyone_fairness.api.arguments import now, optional_names
+from fiftyone_fairness.core import alterations
 from fiftyone_fairness.core.progress import Progress, track
 from fiftyone_fairness.core.records import GROUND_TRUTH, MIN_STORED_CONFIDENCE
 from fiftyone_fairness.errors import FairnessError, counted, listing, no_such, tell
@@ -57,6 +58,7 @@ def apply_detector(
     image_size: int | None = None,
     half: bool = False,
     reduced_decode: bool = True,
+    alteration: str | None = None,
     overwrite: bool = False,
     progress: Progress = True,
 ) -> PredictionRun:
@@ -70,6 +72,8 @@ def apply_detector(
         image_size: the network's input size, by default the model's own.
         half: run in half precision.
         reduced_decode: decode a large JPEG at 1/2, 1/4 or 1/8 size, never below what the network takes in.
+        alteration: show the model a worse version of each photo: "darker", "brighter", "blur", "low_resolution" or
+            "jpeg", or one of them with a strength, as in "darker:4". The files stay as they are.
         overwrite: delete the field first, if it holds anything.
     """
     from fiftyone_fairness.store import reading, views, writing
@@ -83,6 +87,7 @@ def apply_detector(
         "half": half,
         "reduced_decode": reduced_decode,
         "min_confidence": MIN_STORED_CONFIDENCE,
+        "alteration": None if alteration is None else alterations.spelled_out(alteration),
     }
     with engines.start(*_detector(model, scheduler), settings, scheduler) as engine:
         record = _claim(samples, [label_field], engine, recorded, overwrite)
@@ -111,6 +116,7 @@ def apply_clip(
     batch_size: int | None = None,
     half: bool = False,
     reduced_decode: bool = True,
+    alteration: str | None = None,
     overwrite: bool = False,
     progress: Progress = True,
 ) -> PredictionRun:
@@ -138,7 +144,8 @@ def apply_clip(
     fit = fit or ("model" if patches_field is None else "squash")
     settings = ClipSettings(tuple(dict.fromkeys(names)), prompt, fit, device, half, reduced_decode)
     recorded = {k: v for k, v in asdict(settings).items() if k not in ("classes", "device")} | {
-        "patches_field": patches_field
+        "patches_field": patches_field,
+        "alteration": None if alteration is None else alterations.spelled_out(alteration),
     }
     path = label_field if patches_field is None else f"{schema.label_path(samples, patches_field)}.{label_field}"
     with engines.start(ClipClassifier, model, settings, scheduler) as engine:
@@ -247,6 +254,8 @@ def _run(
     if not isinstance(batch_size, int) or batch_size < 1:
         raise FairnessError(f"batch_size is {batch_size!r}. Give a whole number of 1 or more.")
     schema.record_provenance(samples, path, record)
+    if record["alteration"] is not None:
+        jobs = [replace(job, alteration=record["alteration"]) for job in jobs]
     unreadable: dict[str, str] = {}
     processed = 0
 

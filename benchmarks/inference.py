@@ -1,11 +1,12 @@
 """`apply_detector` and `apply_clip` on photos of FACET's size, against the bare forward pass and FiftyOne's own way."""
 
 import os
+import shutil
 import time
+from functools import partial
 from pathlib import Path
 
 import fiftyone as fo
-import numpy as np
 from measuring import faster, heading, longer, seconds
 from PIL import Image
 
@@ -13,22 +14,24 @@ import fiftyone_fairness as fof
 from fiftyone_fairness.models import base
 from support import weights
 
-IMAGES = 28
+IMAGES_ON_CPU, IMAGES_ON_GPU = 112, 2240
 CLASSES = ("skier", "chef", "cyclist", "baseball_player", "tennis_player", "surfer", "skateboarder", "pedestrian")
 
 
-def _photos(work):
+def _photos(work, count):
     """The test data's COCO photos, enlarged to FACET's size, with one or two of each one's largest people."""
     source = Path(os.environ["FAIRNESS_TEST_DATA"]) / "coco_people"
     originals = list(fof.load_coco(source / "images", source / "instances.json", name="originals", overwrite=True))
     (work / "photos").mkdir(exist_ok=True)
     samples = []
-    for i in range(IMAGES):
+    for i in range(count):
         original, path = originals[i % len(originals)], work / "photos" / f"{i}.jpg"
-        image = Image.open(original.filepath).convert("RGB")
-        image.resize((2250, 1500) if image.width >= image.height else (1500, 2250), Image.Resampling.BICUBIC).save(
-            path, quality=92
-        )
+        if i < len(originals):
+            image = Image.open(original.filepath).convert("RGB")
+            size = (2250, 1500) if image.width >= image.height else (1500, 2250)
+            image.resize(size, Image.Resampling.BICUBIC).save(path, quality=92)
+        else:
+            shutil.copyfile(path.with_stem(str(i % len(originals))), path)
         persons = sorted((p for p in original.ground_truth.detections if not p.iscrowd), key=lambda p: -p.area)[
             : 1 + i % 2
         ]
@@ -63,37 +66,48 @@ def _forward(network, shape, count, batch):
 
     with torch.inference_mode():
         network(inputs)
-    return seconds(run) * count / (count // batch * batch)
+    return seconds(run, repeat=1 if device == "cpu" else 3) * count / (count // batch * batch)
 
 
-def inference(work, _):
+def inference(work, scale):
     if "FAIRNESS_TEST_DATA" not in os.environ:
         print("\nInference is skipped: it needs the photos in FAIRNESS_TEST_DATA.")
         return
-    dataset, device = _photos(work), base.choose_device("auto")
-    heading(f"Inference on {device}, {IMAGES} photos of 2250 x 1500")
+    device = base.choose_device("auto")
+    dataset = _photos(work, max(round(scale * (IMAGES_ON_CPU if device == "cpu" else IMAGES_ON_GPU)), 64))
+    heading(f"Inference on {device}, {len(dataset):,} photos of 2250 x 1500")
     _detector(dataset, device)
     _clip(dataset, device)
+
+
+def _timed(apply, dataset, field):
+    """Our seconds and images a second, after a short run that warms the libraries up."""
+    apply(dataset.limit(8), label_field=f"{field}_warm", progress=False)
+    time_taken = _running(lambda report: apply(dataset, label_field=field, progress=report))
+    return time_taken, f"({len(dataset) / time_taken:.3g} images/s)"
+
+
+def _peer(run, dataset):
+    """FiftyOne's seconds, warmed up and scaled from at most 224 photos."""
+    run(dataset.limit(2))
+    some = dataset.limit(224)
+    return seconds(lambda: run(some)) * len(dataset) / len(some), "" if len(some) == len(dataset) else " (224, scaled)"
 
 
 def _detector(dataset, device):
     from fiftyone_fairness.models.yolo import import_ultralytics
 
-    load = import_ultralytics().YOLO
-
-    def ours(field, **options):
-        return _running(
-            lambda report: fof.apply_detector(dataset, weights.yolo(), label_field=field, progress=report, **options)
-        )
-
-    reduced, full = ours("reduced"), ours("full", reduced_decode=False)
+    load, apply = import_ultralytics().YOLO, partial(fof.apply_detector, model=weights.yolo())
+    reduced, rate = _timed(apply, dataset, "reduced")
+    full, full_rate = _timed(partial(apply, reduced_decode=False), dataset, "full")
     network = load(weights.yolo()).model.fuse(verbose=False).eval().to(device)
-    bare = min(_forward(network, (3, 448, 640), IMAGES, batch) for batch in ((1, 4) if device == "cpu" else (32,)))
-    model = load(weights.yolo())
-    theirs = seconds(lambda: dataset.apply_model(model, label_field="theirs", confidence_thresh=0.001))
-    longer("`apply_detector`, YOLOv8s", reduced, "bare forward pass", bare, 1.15)
-    longer("the same, full decode", full, "bare forward pass", bare)
-    faster("`apply_detector`, YOLOv8s", reduced, "`apply_model`", theirs, 1.5)
+    batches = (1, 4) if device == "cpu" else (32,)
+    bare = min(_forward(network, (3, 448, 640), len(dataset), batch) for batch in batches)
+    model = load(weights.yolo()).to(device)
+    theirs, scaled = _peer(lambda view: view.apply_model(model, label_field="theirs", confidence_thresh=0.001), dataset)
+    longer(f"`apply_detector`, YOLOv8s {rate}", reduced, "bare forward pass", bare, 1.15)
+    longer(f"the same, full decode {full_rate}", full, "bare forward pass", bare)
+    faster("`apply_detector`, YOLOv8s", reduced, f"`apply_model`{scaled}", theirs, 1.5)
     audits = [fof.evaluate(dataset, field, person_labels=["Normal", "Fall"]) for field in ("full", "reduced")]
     print(
         f"| mAR at full decode {audits[0].recall().value:.3f}; "
@@ -106,26 +120,17 @@ def _clip(dataset, device):
     from fiftyone.utils.open_clip import TorchOpenClipModel, TorchOpenClipModelConfig
     from fiftyone.utils.patches import ImagePatchesExtractor
 
-    name, n = weights.siglip(), dataset.count("ground_truth.detections")
-
-    def ours(field, **options):
-        return _running(
-            lambda report: fof.apply_clip(dataset, name, label_field=field, classes=CLASSES, progress=report, **options)
-        )
-
-    reduced = ours("clip")
-    ours("clip_full", reduced_decode=False)
-    model = open_clip.create_model(name, device=device)
-    bare = _forward(model.eval().encode_image, (3, 224, 224), n, 16 if device == "cpu" else n)
+    (architecture, file), n = weights.untrained_clip(), dataset.count("ground_truth.detections")
+    ours, rate = _timed(partial(fof.apply_clip, model=f"{architecture}:{file}", classes=CLASSES), dataset, "clip")
+    model = open_clip.create_model(architecture, file, device=device)
+    bare = _forward(model.eval().encode_image, (3, 224, 224), n, 32 if device == "cpu" else 256)
     # FiftyOne's own wrapper, a patch at a time, as the tutorial runs it.
-    config = {"clip_model": name, "pretrained": None, "classes": list(CLASSES), "text_prompt": "A photo of a"}
+    config = {"clip_model": architecture, "pretrained": file, "classes": list(CLASSES), "text_prompt": "A photo of a"}
     config |= {"entrypoint_fcn": "", "image_size": [224, 224], "image_mean": [0.5] * 3, "image_std": [0.5] * 3}
     config["output_processor_cls"] = "fiftyone.utils.torch.ClassifierOutputProcessor"
     wrapper = TorchOpenClipModel(TorchOpenClipModelConfig({**config, "device": device}))
-    theirs = seconds(lambda: [wrapper.predict(patch) for patch in ImagePatchesExtractor(dataset, "ground_truth")])
-    longer(f"`apply_clip`, SigLIP B/16, {n} people", reduced, "bare forward pass", bare, 1.15)
-    faster("`apply_clip`, SigLIP B/16", reduced, "FiftyOne's open_clip model on each patch", theirs, 1.5)
-    same = np.mean(
-        np.equal(*dataset.values([f"ground_truth.detections.{field}" for field in ("clip", "clip_full")], unwind=True))
+    theirs, scaled = _peer(
+        lambda view: [wrapper.predict(patch) for patch in ImagePatchesExtractor(view, "ground_truth")], dataset
     )
-    print(f"| same class at full and reduced decode: {same:.1%} | | | | | |")
+    longer(f"`apply_clip`, ViT-B/32, {n:,} people {rate}", ours, "bare forward pass", bare, 1.15)
+    faster("`apply_clip`, ViT-B/32", ours, f"FiftyOne's open_clip model on each patch{scaled}", theirs, 1.5)

@@ -8,6 +8,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
+from PIL import Image
+
+from fiftyone_fairness.core import alterations, images
 from fiftyone_fairness.core.masks import Box
 from fiftyone_fairness.errors import FairnessError, no_such
 
@@ -19,10 +22,18 @@ class Job:
     sample_id: str
     path: str
     people: tuple[tuple[str, Box], ...] | None = None
+    alteration: str | None = None
 
     @property
     def size(self) -> int:
         return 1 if self.people is None else len(self.people)
+
+    def read(self, longest: int | None) -> tuple[Image.Image, tuple[int, int]]:
+        """As `images.read_reduced`. An altered picture always comes at full size."""
+        if self.alteration is None:
+            return images.read_reduced(self.path, longest)
+        image = alterations.alter(images.read_upright(self.path), self.alteration)
+        return image, image.size
 
 
 @dataclass(frozen=True)

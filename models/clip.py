@@ -76,7 +76,8 @@ class ClipClassifier:
         """A tensor for each person, from one decoding of the image; None for a box that lies outside it."""
         boxes = [(0.0, 0.0, 1.0, 1.0)] if job.people is None else [box for _, box in job.people]
         smallest = (min(box[2] for box in boxes), min(box[3] for box in boxes))
-        image = images.read_detailed(job.path, self.size if self.settings.reduced_decode else None, smallest)
+        reduced = self.settings.reduced_decode and job.alteration is None
+        image = images.read_detailed(job.path, self.size, smallest) if reduced else job.read(None)[0]
         crops = [image] if job.people is None else [_crop(image, box) for box in boxes]
         return [None if crop is None else self.transform(crop) for crop in crops]
 

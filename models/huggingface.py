@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from fiftyone_fairness.core import images
 from fiftyone_fairness.core.records import MIN_STORED_CONFIDENCE, Label
 from fiftyone_fairness.errors import FairnessError, listing
 from fiftyone_fairness.models import base
@@ -51,7 +50,7 @@ class HuggingFaceDetector:
         self.model.to(self.device).eval()
 
     def prepare(self, job: Job) -> dict[str, Any]:
-        image, _ = images.read_reduced(job.path, max(self.size.values()) if self.settings.reduced_decode else None)
+        image, _ = job.read(max(self.size.values()) if self.settings.reduced_decode else None)
         return dict(self.processor(images=image, size=self.size, return_tensors="pt"))
 
     def predict(self, batch: Sequence[dict[str, Any]]) -> list[list[Label]]:

@@ -40,7 +40,7 @@ class Runner:
 
     def run(self, work: Iterable[list[Job]]) -> Iterator[Done]:
         # On a CPU, more decoders than one would only take cores from the model.
-        workers = 1 if self.model.device == "cpu" else min(os.cpu_count() or 1, 8)
+        workers = 1 if self.model.device == "cpu" else min(os.cpu_count() or 1, 16)
         ahead: deque[list[tuple[Job, Future[Any]]]] = deque()
         pool = ThreadPoolExecutor(workers, thread_name_prefix="fairness-decode")
         try:

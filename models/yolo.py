@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from fiftyone_fairness.core import images, masks
+from fiftyone_fairness.core import masks
 from fiftyone_fairness.core.records import MIN_STORED_CONFIDENCE, Label
 from fiftyone_fairness.errors import FairnessError, no_such
 from fiftyone_fairness.models import base
@@ -63,7 +63,7 @@ class YoloDetector:
         """Shrink as Ultralytics would, but ahead of the model. Its masks then stay small too."""
         import cv2
 
-        image, (width, height) = images.read_reduced(job.path, self.size if self.settings.reduced_decode else None)
+        image, (width, height) = job.read(self.size if self.settings.reduced_decode else None)
         pixels, gain = np.asarray(image), min(self.size / max(width, height), 1.0)
         if gain < 1:
             target = (max(round(width * gain), 1), max(round(height * gain), 1))

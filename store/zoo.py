@@ -9,7 +9,7 @@ import fiftyone as fo
 import fiftyone.zoo as foz
 import numpy as np
 
-from fiftyone_fairness.core import images, masks
+from fiftyone_fairness.core import masks
 from fiftyone_fairness.core.records import MIN_STORED_CONFIDENCE, Label
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.models.base import DetectorSettings, Job, choose_device
@@ -43,7 +43,7 @@ class ZooDetector:
         }
 
     def prepare(self, job: Job) -> Any:
-        return np.array(images.read_upright(job.path))
+        return np.array(job.read(None)[0])
 
     def predict(self, batch: Sequence[Any]) -> list[list[Label]]:
         with contextlib.ExitStack() as stack:

@@ -129,3 +129,17 @@ def _as_open_clip(theirs):
                 name = re.sub(pattern, replacement, name)
             ours[name] = tensor
     return {name: tensor.clone() for name, tensor in ours.items()}
+
+
+def untrained_clip():
+    """The default architecture, ViT-B/32, with seeded random weights: as fast as the trained one, and no download."""
+    path = CACHE / "untrained-vit-b-32.safetensors"
+    if not path.exists():
+        import open_clip
+        import torch
+        from safetensors.torch import save_file
+
+        torch.manual_seed(0)
+        CACHE.mkdir(parents=True, exist_ok=True)
+        save_file(open_clip.create_model("ViT-B-32-quickgelu").state_dict(), path)
+    return "ViT-B-32-quickgelu", str(path)
