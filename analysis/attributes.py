@@ -82,10 +82,6 @@ class Attribute:
             chosen[self._sets_with.get(value, [])] = True
         return chosen[self.codes if rows is None else self.codes[rows]]
 
-    def levels(self) -> list[Value]:
-        """The values, then "unknown" if anyone is."""
-        return [*self.values, *([] if self.known.all() else [UNKNOWN])]
-
     def take(self, rows: Ints) -> "Attribute":
         """The attribute of some rows. Values that none of them has stay, as empty groups."""
         return replace(self, codes=self.codes[rows], numbers=None if self.numbers is None else self.numbers[rows])
@@ -93,7 +89,7 @@ class Attribute:
     def strata(self, rows: Ints) -> Ints:
         """Codes under which rows are alike: the same set of values, or the same decile of a number."""
         if self.numbers is None:
-            return self.codes[rows]
+            return self.codes[rows].astype(np.intp)
         numbers = self.numbers[rows]
         known = ~np.isnan(numbers)
         if not known.any():

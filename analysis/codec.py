@@ -13,7 +13,7 @@ from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.errors import FairnessError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def encode(table: Outcomes) -> bytes:
@@ -22,7 +22,11 @@ def encode(table: Outcomes) -> bytes:
         arrays[f"codes{i}"] = attribute.codes.astype(np.min_scalar_type(len(attribute.sets)))
         if attribute.numbers is not None:
             arrays[f"numbers{i}"] = attribute.numbers
-    arrays |= {f"scores{i}": table.scores[metric.name] for i, metric in enumerate(table.metrics)}
+    arrays |= {f"scores{i}": table.scores[metric.name] for i, metric in enumerate(table.metrics) if metric.name in table.scores}
+    for i, part in enumerate(table.parts.values()):
+        arrays |= {f"part{i}_{column}": cells for column, cells in part.items()}
+    if table.auxiliary is not None:
+        arrays["auxiliary"] = table.auxiliary
     arrays |= {f"detail{i}": detail for i, detail in enumerate(table.details.values())}
     header = {
         "version": FORMAT_VERSION,
@@ -34,6 +38,7 @@ def encode(table: Outcomes) -> bytes:
         "metrics": [asdict(metric) for metric in table.metrics],
         "details": list(table.details),
         "settings": table.settings,
+        "parts": {name: list(part) for name, part in table.parts.items()},
     }
     arrays["header"] = np.array(json.dumps(header))
     buffer = io.BytesIO()
@@ -50,7 +55,7 @@ def decode(data: bytes) -> Outcomes:
     header = json.loads(str(arrays["header"]))
     if header["version"] > FORMAT_VERSION:
         raise FairnessError("This audit was stored by a newer fiftyone-fairness. Upgrade to open it.")
-    metrics = tuple(Metric(**fields) for fields in header["metrics"])
+    metrics = tuple(Metric(**{**fields, "blind_to": tuple(fields.get("blind_to", ()))}) for fields in header["metrics"])
     attributes = {
         entry["name"]: Attribute(
             values=tuple(entry["values"]),
@@ -68,10 +73,15 @@ def decode(data: bytes) -> Outcomes:
         clusters=arrays["clusters"].astype(np.intp),
         attributes=attributes,
         metrics=metrics,
-        scores={metric.name: arrays[f"scores{i}"] for i, metric in enumerate(metrics)},
+        scores={metric.name: arrays[f"scores{i}"] for i, metric in enumerate(metrics) if f"scores{i}" in arrays},
         missed=arrays["missed"],
         details={name: arrays[f"detail{i}"] for i, name in enumerate(header["details"])},
         settings=header["settings"],
+        parts={
+            name: {column: arrays[f"part{i}_{column}"] for column in columns}
+            for i, (name, columns) in enumerate(header.get("parts", {}).items())
+        },
+        auxiliary=arrays.get("auxiliary"),
     )
 
 

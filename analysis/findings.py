@@ -10,7 +10,8 @@ from fiftyone_fairness.analysis import wording
 from fiftyone_fairness.analysis.folding import fold
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import Outcomes
-from fiftyone_fairness.analysis.queries import Scope, benjamini_hochberg, to_gaps
+from fiftyone_fairness.analysis.queries import benjamini_hochberg
+from fiftyone_fairness.analysis.scope import Scope, to_gaps
 from fiftyone_fairness.analysis.results import Gap
 from fiftyone_fairness.analysis.search import ALPHA, PRIMARY, Test
 from fiftyone_fairness.core.values import Value, fold_name
@@ -79,7 +80,7 @@ def confounders(table: Outcomes, metric: Metric, group: Sequence[str], concept: 
     names = [name for name in table.attributes if fold_name(name) in _CONDITIONS]
     if concept is None and len(table.concepts) > 1:
         names[:0] = table.like_for_like(metric)
-    return [name for name in names if name not in group]
+    return [name for name in names if metric.is_mean and name not in (*group, *metric.blind_to)]
 
 
 class _SideBySide:
@@ -107,7 +108,6 @@ class _SideBySide:
     def _gap(self, test: Test, adjust: tuple[str, ...]) -> Gap:
         key = (test.concept, adjust)
         if key not in self._scopes:
-            self._scopes[key] = Scope(self.table, self.metric, self.table.in_concept(test.concept), adjust)
+            self._scopes[key] = Scope(self.table, self.metric, test.concept, adjust)
         scope = self._scopes[key]
-        inside, outside = self.table.sides(test.group, None)
-        return to_gaps([scope.sample.contrast(inside[scope.rows], outside[scope.rows])])[0]
+        return to_gaps(self.metric, [scope.sample.contrast(*scope.sides(self.table.resolve(test.group), None))])[0]

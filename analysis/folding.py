@@ -12,7 +12,7 @@ from scipy import special
 from fiftyone_fairness.analysis.attributes import Bools, Floats
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
-from fiftyone_fairness.analysis.queries import Scope
+from fiftyone_fairness.analysis.scope import Scope
 from fiftyone_fairness.analysis.search import ALPHA, PRIMARY, Test
 from fiftyone_fairness.core.values import Value
 
@@ -74,7 +74,7 @@ class _Shapes:
             return rows, slice(None), self.everyone.sample.weights(rows, others)[0]
         within = self._having(CONCEPT, test.concept)
         at = np.flatnonzero(within)
-        return rows & within, at, rows[at] / test.gap.n - others[at] / test.gap.n_reference
+        return rows & within, at, rows[at] / max(rows[at].sum(), 1) - others[at] / max(others[at].sum(), 1)
 
 
 def _join_same_people(table: Outcomes, tests: Sequence[Test], members: Sequence[Bools], scope: Scope) -> list[int]:

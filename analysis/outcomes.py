@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fiftyone_fairness.analysis.attributes import Attribute, Bools, Floats, Ints
-from fiftyone_fairness.analysis.metrics import Metric
+from fiftyone_fairness.analysis.metrics import SHARE, Metric
 from fiftyone_fairness.core.values import UNKNOWN, Value, fold_name
 from fiftyone_fairness.errors import FairnessError, no_such
 
@@ -26,14 +26,16 @@ class Outcomes:
         clusters: a code that rows share when they are not independent: the subject if known, else the image.
         attributes: by name. "concept" holds the classes.
         metrics: the main one first.
-        scores: by metric name; NaN where a row is not eligible.
+        scores: by metric name; NaN where a row is not eligible. A metric of classes may have none.
         missed: the rows that the model failed outright.
         details: what curves, explanations and views need, by name.
         settings: the evaluator's settings that those details are read with.
+        parts: tables with any number of entries to a row, by name. Each has a column "row".
+        auxiliary: rows that stand for an image rather than a person, for what belongs to nobody in it.
     """
 
     task: str
-    ids: NDArray[np.str_]
+    ids: NDArray[Any]
     clusters: Ints
     attributes: dict[str, Attribute]
     metrics: tuple[Metric, ...]
@@ -41,9 +43,24 @@ class Outcomes:
     missed: Bools
     details: dict[str, NDArray[Any]] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
+    parts: dict[str, dict[str, NDArray[Any]]] = field(default_factory=dict)
+    auxiliary: Bools | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def people(self) -> Bools:
+        return np.ones(len(self), dtype=bool) if self.auxiliary is None else ~self.auxiliary
+
+    @property
+    def headcount(self) -> int:
+        return len(self) - (0 if self.auxiliary is None else int(self.auxiliary.sum()))
+
+    @property
+    def unit(self) -> str:
+        """What the rows are."""
+        return str(self.settings.get("unit", "people"))
 
     @property
     def searched(self) -> list[str]:
@@ -55,17 +72,26 @@ class Outcomes:
         return self.attributes[CONCEPT].values
 
     def metric(self, name: str | None) -> Metric:
-        """The named metric. None and "recall" are the main one."""
+        """The named metric. None is the main one, and so is "recall" if that is a share of successes."""
         by_name = {fold_name(metric.name): metric for metric in self.metrics}
         if name is not None and fold_name(name) in by_name:
             return by_name[fold_name(name)]
-        if name is None or name == "recall":
+        if name is None or (name == "recall" and self.metrics[0].form == SHARE and self.metrics[0].higher_is_better):
             return self.metrics[0]
         raise no_such("metric", name, [metric.name for metric in self.metrics])
 
+    def levels(self, name: str) -> list[Value]:
+        """An attribute's values, then "unknown" if anyone is."""
+        attribute = self.attributes[name]
+        return [*attribute.values, *([] if (attribute.known | ~self.people).all() else [UNKNOWN])]
+
+    def splits_by_concept(self, metric: Metric) -> bool:
+        """Not if the concept is the true class and the metric spans classes."""
+        return bool(metric.within_classes or self.settings.get("own_concepts"))
+
     def like_for_like(self, metric: Metric) -> list[str]:
-        """What findings adjust for: the concept, unless that is the true class and the metric spans classes."""
-        return [CONCEPT] if metric.within_classes or self.settings.get("own_concepts") else []
+        """What findings adjust for."""
+        return [CONCEPT] if metric.is_mean and self.concepts and self.splits_by_concept(metric) else []
 
     def name_of(self, attribute: object) -> str:
         """The attribute's name as the table spells it."""
@@ -101,26 +127,37 @@ class Outcomes:
         return self.members({} if concept is None else self.resolve({CONCEPT: concept}))
 
     def select(self, group: Mapping[str, Any] | None, concept: object) -> Bools:
-        return self.members(self.resolve(group)) & self.in_concept(concept)
+        return self.members(self.resolve(group)) & self.in_concept(concept) & self.people
 
     def sides(self, group: Mapping[str, Any], reference: Mapping[str, Any] | None) -> tuple[Bools, Bools]:
         """The rows of a group and of its reference: by default everyone else whose values are known."""
-        resolved = self.resolve(group)
+        resolved, others = self.resolve_sides(group, reference)
+        inside = self.members(resolved)
+        if others is None:
+            return inside, np.logical_and.reduce([~inside, *(self.attributes[name].known for name in resolved)])
+        return inside, self.members(others)
+
+    def resolve_sides(self, group: Mapping[str, Any], reference: Mapping[str, Any] | None) -> tuple[Group, Group | None]:
+        resolved, others = self.resolve(group), None if reference is None else self.resolve(reference)
         if not resolved:
             raise FairnessError('A gap needs a group, such as {"hairtype": "curly"}.')
-        inside = self.members(resolved)
-        if reference is None:
-            return inside, np.logical_and.reduce([~inside, *(self.attributes[name].known for name in resolved)])
-        others = self.resolve(reference)
-        if any(UNKNOWN in values for values in others.values()):
+        if any(UNKNOWN in values for values in (others or {}).values()):
             raise FairnessError(
                 "Unknown is not a value, so it cannot be in a reference. Name the values to compare with."
             )
-        return inside, self.members(others)
+        return resolved, others
 
     def take(self, rows: Ints) -> "Outcomes":
+        position = np.full(len(self), -1)
+        position[rows] = np.arange(len(rows))
+        parts = {}
+        for name, part in self.parts.items():
+            moved = position[part["row"]]
+            parts[name] = {column: cells[moved >= 0] for column, cells in {**part, "row": moved}.items()}
         return replace(
             self,
+            parts=parts,
+            auxiliary=None if self.auxiliary is None else self.auxiliary[rows],
             ids=self.ids[rows],
             clusters=self.clusters[rows],
             attributes={name: attribute.take(rows) for name, attribute in self.attributes.items()},

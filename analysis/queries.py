@@ -9,52 +9,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fiftyone_fairness.analysis import intervals
-from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
-from fiftyone_fairness.analysis.intervals import LEVEL, Contrast, Sample, Side
+from fiftyone_fairness.analysis.attributes import Bools, Floats
+from fiftyone_fairness.analysis.intervals import LEVEL
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
 from fiftyone_fairness.analysis.results import MIN_PEOPLE, Estimate, Gap
+from fiftyone_fairness.analysis.scope import Scope, method, to_estimates, to_gaps
 from fiftyone_fairness.core import limits
 from fiftyone_fairness.core.values import UNKNOWN, Value
 from fiftyone_fairness.errors import FairnessError
 
 
-class Scope:
-    """The rows that one question is about: those of a concept that have a score for the metric."""
-
-    def __init__(
-        self, table: Outcomes, metric: Metric, within: Bools | None = None, adjust: Sequence[str] = ()
-    ) -> None:
-        self.table, self.metric = table, metric
-        scores = table.scores[metric.name]
-        eligible = ~np.isnan(scores)
-        self.rows = np.flatnonzero(eligible if within is None else eligible & within)
-        self.sample = Sample(scores[self.rows], table.clusters[self.rows], _strata(table, adjust, self.rows))
-
-    def having(self, name: str, value: Value) -> Bools:
-        """Which of these rows have a value."""
-        return self.table.attributes[name].having([value], self.rows)
-
-    def known(self, names: Iterable[str]) -> Bools:
-        masks = [self.table.attributes[name].known[self.rows] for name in names]
-        return np.logical_and.reduce([np.ones(len(self.rows), dtype=bool), *masks])
-
-
-def to_estimates(sides: Sequence[Side], counts: Sequence[int], level: float = LEVEL) -> list[Estimate]:
-    columns = [column.tolist() for column in intervals.estimates(sides, level)]
-    return [Estimate(*row) for row in zip(*columns, counts, strict=True)]
-
-
-def to_gaps(contrasts: Sequence[Contrast], level: float = LEVEL) -> list[Gap]:
-    rows = np.column_stack(intervals.gaps(contrasts, level)).tolist()
-    return [Gap(v, low, high, p, c.n, c.n_reference) for (v, low, high, p), c in zip(rows, contrasts, strict=True)]
-
-
 def estimate(table: Outcomes, group: Mapping[str, Any] | None, concept: object, metric: str | None) -> Estimate:
-    scope = Scope(table, table.metric(metric), table.in_concept(concept))
-    rows = np.flatnonzero(table.members(table.resolve(group))[scope.rows])
-    return to_estimates([scope.sample.side(rows)[0]], [len(rows)])[0]
+    resolved = table.resolve(group)
+    scope = Scope(table, table.metric(metric), concept, by=resolved)
+    return to_estimates(scope.metric, [scope.side(scope.members(resolved))])[0]
+
+
+def estimate_of_others(table: Outcomes, group: Mapping[str, Any], concept: object, metric: str | None) -> Estimate:
+    """The value of a group's default reference."""
+    resolved = table.resolve(group)
+    scope = Scope(table, table.metric(metric), concept, by=resolved)
+    return to_estimates(scope.metric, [scope.side(scope.sides(resolved, None)[1])])[0]
 
 
 def disparity(
@@ -65,13 +41,13 @@ def disparity(
     metric: str | None,
     adjust: str | Iterable[str] = (),
 ) -> Gap:
-    inside, outside = table.sides(group, reference)
+    resolved, others = table.resolve_sides(group, reference)
     covariates = [table.name_of(name) for name in ([adjust] if isinstance(adjust, str) else adjust)]
-    for name in set(covariates) & set(table.resolve(group)):
+    for name in set(covariates) & set(resolved):
         raise FairnessError(f"A gap in {name!r} cannot be adjusted for {name!r}. Take it out of `adjust`.")
-    scope = Scope(table, table.metric(metric), table.in_concept(concept), covariates)
-    inside, outside = inside[scope.rows], outside[scope.rows]
-    gap = to_gaps([scope.sample.contrast(inside, outside)])[0]
+    scope = Scope(table, table.metric(metric), concept, covariates, by=[*resolved, *(others or ())])
+    inside, outside = scope.sides(resolved, others)
+    gap = to_gaps(scope.metric, [scope.sample.contrast(inside, outside)])[0]
     if not covariates:
         return gap
     shared = np.intersect1d(scope.sample.strata[inside], scope.sample.strata[outside])
@@ -79,7 +55,12 @@ def disparity(
 
 
 def cells(
-    table: Outcomes, names: Sequence[str], concept: object, metric: Metric, adjust: Sequence[str] = ()
+    table: Outcomes,
+    names: Sequence[str],
+    concept: object,
+    metric: Metric,
+    adjust: Sequence[str] = (),
+    also_by: Iterable[str] = (),
 ) -> Iterator[tuple[tuple[Value, ...], Scope, Bools]]:
     """Every combination of the attributes' values: the values, its scope, and its members within that scope.
 
@@ -87,17 +68,15 @@ def cells(
     """
     if len(set(names)) != len(names) or not names:
         raise FairnessError(f"Name one or more different attributes. Choose from: {', '.join(table.attributes)}.")
-    levels = [table.attributes[name].levels() for name in names]
+    levels = [table.levels(name) for name in names]
     limits.enforce("CELLS", math.prod(map(len, levels)), f"The table of {' by '.join(names)}", "cells")
-    within = table.in_concept(concept)
     scopes: dict[Value | None, Scope] = {}
     masks: dict[tuple[Value | None, str, Value], Bools] = {}
     for values in itertools.product(*levels):
         cell = dict(zip(names, values, strict=True))
         own = cell.pop(CONCEPT, None)
         if own not in scopes:
-            rows = within if own is None else within & table.attributes[CONCEPT].having([own])
-            scopes[own] = Scope(table, metric, rows, adjust)
+            scopes[own] = Scope(table, metric, concept, adjust, by=[*names, *also_by], within=own)
         members = np.ones(len(scopes[own].rows), dtype=bool)
         for name, value in cell.items():
             if (own, name, value) not in masks:
@@ -109,14 +88,12 @@ def cells(
 def by_group(
     table: Outcomes, attributes: Sequence[str], concept: object, metric: str | None, level: float = LEVEL
 ) -> pd.DataFrame:
-    keys, sides, counts = [], [], []
-    for values, scope, members in cells(table, [table.name_of(a) for a in attributes], concept, table.metric(metric)):
-        rows = np.flatnonzero(members)
-        keys.append(values)
-        sides.append(scope.sample.side(rows)[0])
-        counts.append(len(rows))
-    value, low, high = intervals.estimates(sides, level)
-    return frame(attributes, keys, {"value": value, "low": low, "high": high, "n": np.array(counts, dtype=int)})
+    measured = table.metric(metric)
+    found = cells(table, [table.name_of(name) for name in attributes], concept, measured)
+    sides = {values: scope.side(members) for values, scope, members in found}
+    value, low, high = method(measured).estimates([side for side, _ in sides.values()], level)
+    counts = np.array([n for _, n in sides.values()], dtype=int)
+    return frame(attributes, list(sides), {"value": value, "low": low, "high": high, "n": counts})
 
 
 def gaps_by_group(
@@ -129,24 +106,25 @@ def gaps_by_group(
     level: float = LEVEL,
 ) -> pd.DataFrame:
     """Each cell against the reference, or against everyone else. With "concept", against others of that concept."""
-    names = [table.name_of(name) for name in attributes]
-    fixed = None if reference is None else table.sides(reference, reference)[1]
+    names, measured = [table.name_of(name) for name in attributes], table.metric(metric)
+    fixed = None if reference is None else table.resolve_sides(reference, reference)[1]
     keys, contrasts = [], []
     known: dict[Scope, Bools] = {}
     if names == [CONCEPT]:
-        scope = Scope(table, table.metric(metric), table.in_concept(concept), adjust)
-        found: Iterable[Any] = [((v,), scope, scope.having(CONCEPT, v)) for v in table.attributes[CONCEPT].levels()]
+        scope = Scope(table, measured, concept, adjust, by=[CONCEPT, *(fixed or ())])
+        found: Iterable[Any] = (((v,), scope, scope.having(CONCEPT, v)) for v in table.levels(CONCEPT))
     else:
-        found = cells(table, names, concept, table.metric(metric), adjust)
+        found = cells(table, names, concept, measured, adjust, fixed or ())
     for values, scope, members in found:
         if scope not in known:
-            known[scope] = scope.known(names) if fixed is None else fixed[scope.rows]
+            known[scope] = scope.known(names) if fixed is None else scope.members(fixed)
         keys.append(values)
         contrasts.append(scope.sample.contrast(members, known[scope] & ~members if fixed is None else known[scope]))
-    value, low, high, p_value = intervals.gaps(contrasts, level)
+    value, low, high, p_value = method(measured).gaps(contrasts, level)
     counts = np.array([(contrast.n, contrast.n_reference) for contrast in contrasts], dtype=int).reshape(-1, 2)
     columns = {"value": value, "low": low, "high": high, "p_value": p_value}
     tested = (counts.min(axis=1) >= MIN_PEOPLE) & np.array([UNKNOWN not in key for key in keys], dtype=bool)
+    tested &= ~np.isnan(p_value)
     evidence = np.zeros(len(keys), dtype=bool)
     evidence[tested] = (benjamini_hochberg(p_value[tested]) <= 0.05) & ((low > 0) | (high < 0))[tested]
     return frame(attributes, keys, {**columns, "n": counts[:, 0], "n_reference": counts[:, 1], "evidence": evidence})
@@ -162,7 +140,8 @@ def frame(attributes: Sequence[str], keys: Sequence[tuple[Value, ...]], columns:
 
 
 def to_pandas(table: Outcomes) -> pd.DataFrame:
-    figures: dict[str, Any] = {**table.scores, "missed": table.missed}
+    means = [metric.name for metric in table.metrics if metric.is_mean and metric.name in table.scores]
+    figures: dict[str, Any] = {**{name: table.scores[name] for name in means}, "missed": table.missed}
     figures |= {name: detail for name, detail in table.details.items() if detail.ndim == 1}
     reserved = {"id", "cluster", *figures}
     people = {
@@ -170,7 +149,8 @@ def to_pandas(table: Outcomes) -> pd.DataFrame:
         for name, attribute in table.attributes.items()
         if attribute.values or name != CONCEPT
     }
-    return pd.DataFrame({"id": table.ids, "cluster": table.clusters, **people, **figures})
+    whole = pd.DataFrame({"id": table.ids, "cluster": table.clusters, **people, **figures})
+    return whole if table.auxiliary is None else whole[table.people].reset_index(drop=True)
 
 
 def holm(p_values: Floats) -> Floats:
@@ -185,12 +165,3 @@ def benjamini_hochberg(p_values: Floats) -> Floats:
     corrected = np.empty(len(order))
     corrected[order] = np.minimum.accumulate(p_values[order] * len(order) / np.arange(len(order), 0, -1))
     return np.minimum(corrected, 1)
-
-
-def _strata(table: Outcomes, names: Sequence[str], rows: Ints) -> Ints | None:
-    strata = None
-    for name in names:
-        codes = table.attributes[name].strata(rows)
-        crossed = codes if strata is None else strata * (codes.max(initial=0) + 1) + codes
-        strata = crossed if len(names) == 1 else np.unique(crossed, return_inverse=True)[1]
-    return strata

@@ -7,6 +7,12 @@ MIN_PEOPLE = 10
 """The fewest people on each side of a finding. Smaller groups are marked as too small to judge."""
 
 
+def decimals(*values: float, least: int = 3) -> int:
+    """Enough decimals to show two digits of the largest value, so that a false match rate never reads as 0."""
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
+    return least if largest == 0 else min(max(least, 1 - math.floor(math.log10(largest))), 12)
+
+
 @dataclass(frozen=True)
 class Estimate:
     """A metric's value for `n` people, with its 95% interval. All three are NaN when `n` is 0."""
@@ -27,7 +33,8 @@ class Estimate:
         if math.isnan(self.value):
             return f"undefined (n={self.n:,})"
         note = ", too few to judge" if self.too_small else ""
-        return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f}; n={self.n:,}{note})"
+        d = decimals(self.value, self.high)
+        return f"{self.value:.{d}f} ({self.low:.{d}f} to {self.high:.{d}f}; n={self.n:,}{note})"
 
 
 @dataclass(frozen=True)
@@ -60,4 +67,5 @@ class Gap:
         if math.isnan(self.value):
             return f"undefined ({counts})"
         note = ", too few to judge" if self.too_small else ""
-        return f"{self.value:+.3f} ({self.low:+.3f} to {self.high:+.3f}; p={self.p_value:.2g}; {counts}{note})"
+        d = decimals(self.low, self.high)
+        return f"{self.value:+.{d}f} ({self.low:+.{d}f} to {self.high:+.{d}f}; p={self.p_value:.2g}; {counts}{note})"

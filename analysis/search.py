@@ -10,7 +10,8 @@ from fiftyone_fairness.analysis.attributes import Attribute, Bools
 from fiftyone_fairness.analysis.intervals import Contrast
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
-from fiftyone_fairness.analysis.queries import Scope, benjamini_hochberg, holm, to_gaps
+from fiftyone_fairness.analysis.queries import benjamini_hochberg, holm
+from fiftyone_fairness.analysis.scope import Scope, to_gaps
 from fiftyone_fairness.analysis.results import MIN_PEOPLE, Gap
 from fiftyone_fairness.core.values import Value
 
@@ -38,7 +39,7 @@ class Test:
 
 def search(table: Outcomes, metric: Metric, names: Sequence[str]) -> list[Test]:
     """Test each value (primary), and each concept cell and intersection of two (exploratory)."""
-    everyone = Scope(table, metric, adjust=table.like_for_like(metric))
+    everyone = Scope(table, metric, adjust=table.like_for_like(metric), by=names)
     groups = {name: _groups(everyone, name) for name in names}
     halves = {name for name in names if _splits_in_two(table.attributes[name])}
     exploratory = itertools.chain(_concept_cells(table, metric, names), _intersections(everyone, groups))
@@ -66,11 +67,12 @@ def _values(scope: Scope, groups: dict[str, dict[Value, Bools]], concept: Value 
 
 def _concept_cells(table: Outcomes, metric: Metric, names: Sequence[str]) -> Iterator[_Candidate]:
     concepts = table.attributes[CONCEPT]
-    for concept in table.concepts if table.like_for_like(metric) else ():
+    scored = table.people if metric.by_class else ~np.isnan(table.scores[metric.name])
+    for concept in table.concepts if table.splits_by_concept(metric) else ():
         within = concepts.having([concept])
         # A concept that holds everyone would only repeat the primary tests.
-        if 2 * MIN_PEOPLE <= np.count_nonzero(within) < np.count_nonzero(~np.isnan(table.scores[metric.name]) | within):
-            scope = Scope(table, metric, within)
+        if 2 * MIN_PEOPLE <= np.count_nonzero(within) < np.count_nonzero(scored | within):
+            scope = Scope(table, metric, concept)
             yield from _values(scope, {name: _groups(scope, name) for name in names}, concept)
 
 
@@ -83,9 +85,14 @@ def _intersections(scope: Scope, groups: dict[str, dict[Value, Bools]]) -> Itera
                 yield {first: a, second: b}, None, scope.sample.contrast(rows, known & ~rows)
 
 
+def _testable(contrast: Contrast) -> bool:
+    defined = contrast.scale == 0 or not np.isnan(contrast.a.mean + contrast.b.mean)
+    return defined and min(contrast.n, contrast.n_reference) >= MIN_PEOPLE
+
+
 def _corrected(candidates: list[_Candidate], family: str, metric: Metric, halves: set[str]) -> list[Test]:
-    tested = [candidate for candidate in candidates if min(candidate[2].n, candidate[2].n_reference) >= MIN_PEOPLE]
-    gaps = to_gaps([contrast for _, _, contrast in tested])
+    tested = [candidate for candidate in candidates if _testable(candidate[2])]
+    gaps = to_gaps(metric, [contrast for _, _, contrast in tested])
     # The two values of a yes-or-no attribute are one test seen from both sides, and count once.
     mirrors = [
         (concept, *group) if len(group) == 1 and halves.issuperset(group) else i
@@ -95,6 +102,6 @@ def _corrected(candidates: list[_Candidate], family: str, metric: Metric, halves
     correct = holm if family == PRIMARY else benjamini_hochberg
     corrected = dict(zip(distinct, correct(np.array(list(distinct.values()))).tolist(), strict=True))
     return [
-        Test(group, concept, family, gap, corrected[key], gap.value * metric.sign < 0)
-        for (group, concept, _), gap, key in zip(tested, gaps, mirrors, strict=True)
+        Test(group, concept, family, gap, corrected[key], metric.is_worse(contrast.a.mean, contrast.b.mean))
+        for (group, concept, contrast), gap, key in zip(tested, gaps, mirrors, strict=True)
     ]

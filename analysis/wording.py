@@ -1,10 +1,11 @@
 """Groups and gaps in plain words."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from fiftyone_fairness.analysis.metrics import Metric
-from fiftyone_fairness.analysis.results import Gap
+from fiftyone_fairness.analysis.results import Gap, decimals
 from fiftyone_fairness.core.values import Value
 from fiftyone_fairness.errors import counted
 
@@ -53,11 +54,33 @@ def sentence(group: Mapping[str, Any], concept: object, gap: Gap, metric: Metric
     """Such as "People with darker skin tone are found 12 points less often (8 to 16; 3,104 people)"."""
     direction = -1 if gap.value < 0 else 1
     near, far = sorted((gap.low * direction, gap.high * direction))
-    digits = 1 if abs(near) < 0.01 else 0
-    size, near_text, far_text = (f"{100 * x:.{digits}f}" for x in (abs(gap.value), near, far))
-    points = f"{size} point" + ("" if size == "1" else "s")
-    claim = metric.phrase.format(points=points, less="less" if direction < 0 else "more")
-    return f"{people(group, concept)} {claim} ({near_text} to {far_text}; {counted(gap.n, 'person', 'people')})"
+    if metric.bounded:
+        digits = decimals(100 * gap.value, least=1) if abs(gap.value) < 0.005 else 1 if abs(near) < 0.01 else 0
+    else:
+        digits = decimals(gap.value, least=0)
+    amount, near_text, far_text = (f"{(100 if metric.bounded else 1) * x:,.{digits}f}" for x in (abs(gap.value), near, far))
+    points = amount + ("" if not metric.bounded else " point" if amount == "1" else " points")
+    less, lower = ("less", "lower") if direction < 0 else ("more", "higher")
+    claim = metric.phrase.format(points=points, less=less, lower=lower)
+    return f"{people(group, concept)} {claim} ({near_text} to {far_text}; {count(gap.n, metric.unit)})"
+
+
+def count(n: int, unit: str) -> str:
+    return counted(n, "person" if unit == "people" else unit.removesuffix("s"), unit)
+
+
+def size(gap: float, metric: Metric) -> str:
+    """A round gap, such as a limit, in the metric's own terms."""
+    return f"{100 * gap:.4g} point{'' if gap == 0.01 else 's'}" if metric.bounded else f"{gap:.4g}"
+
+
+def interval(value: float, low: float, high: float, metric: Metric, *, signed: bool = False) -> str:
+    """Such as "-12.1 (-16.0 to -8.2)": in points if the metric is a share."""
+    if math.isnan(value):
+        return "undefined"
+    shown = [(100 if metric.bounded else 1) * x for x in (value, low, high)]
+    style = f"{'+' if signed else ''},.{decimals(*shown, least=1 if metric.bounded else 2)}f"
+    return "{} ({} to {})".format(*(format(x, style).replace("inf", "\u221e") for x in shown))
 
 
 def _phrase(name: str, values: list[Value]) -> str:

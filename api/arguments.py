@@ -1,6 +1,7 @@
 """Small things that several public functions need: checks of arguments, and the time."""
 
 import datetime
+import math
 from collections.abc import Collection, Iterable, Mapping
 from numbers import Real
 from typing import Any
@@ -24,6 +25,12 @@ def optional_names(value: Any, argument: str) -> list[str] | None:
 def share(value: Any, argument: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise FairnessError(f"{argument} is {value!r}. Give a number from 0 to 1.")
+    return float(value)
+
+
+def amount(value: Any, argument: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise FairnessError(f"{argument} is {value!r}. Give a number of 0 or more.")
     return float(value)
 
 

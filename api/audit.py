@@ -11,7 +11,7 @@ from fiftyone_fairness.analysis import coverage, findings, misses, queries, sear
 from fiftyone_fairness.analysis.attributes import Bools
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
 from fiftyone_fairness.analysis.results import Estimate, Gap
-from fiftyone_fairness.api.arguments import names_list, share
+from fiftyone_fairness.api.arguments import amount, names_list, share
 from fiftyone_fairness.core.values import Value
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.reports import plots, summary
@@ -139,19 +139,22 @@ class Audit:
         return self._kept(key, lambda: findings.findings(self._table, self._table.metric(metric), tests, folded=folded))
 
     def coverage(
-        self, *attributes: str, concept: Any = None, metric: str | None = None, margin: float = 0.05
+        self, *attributes: str, concept: Any = None, metric: str | None = None, margin: float | None = None
     ) -> pd.DataFrame:
         """Blind spots: the groups for which a gap of `margin` is neither shown nor ruled out, smallest first.
 
         `more_needed` is about how many more people would settle each. With no `attributes`, every value of every
-        attribute is judged; with some, their combinations.
+        attribute is judged; with some, their combinations. `margin` is 0.05 for a share, a tenth of the typical error
+        for regression, and the rate itself for false matches.
         """
-        if share(margin, "margin") == 0:
+        table, measured = self._table, self._table.metric(metric)
+        margin = measured.margin if margin is None else (share if measured.bounded else amount)(margin, "margin")
+        if margin == 0:
             raise FairnessError(
                 "margin is 0, which no amount of data can settle. Give a gap that matters, such as 0.05."
             )
-        table = self._table
-        crossings = [[table.name_of(name) for name in attributes]] if attributes else [[n] for n in table.searched]
+        singles = [[name] for name in self._search_key(metric, None)[1]]
+        crossings = [[table.name_of(name) for name in attributes]] if attributes else singles
         one = None if concept is None else table.attributes[CONCEPT].resolve(concept, CONCEPT)
         key = ("coverage", table.metric(metric).name, attributes, one, margin)
         return self._kept(
@@ -205,7 +208,7 @@ class Audit:
         return plots.groups(frame, overall, label, ax, synthetic=self._record.get("synthetic", False))
 
     def __len__(self) -> int:
-        return len(self._table)
+        return self._table.headcount
 
     def __str__(self) -> str:
         return summary.text(self._summary())
@@ -231,7 +234,8 @@ class Audit:
 
     def _search_key(self, metric: str | None, attributes: Sequence[str] | None) -> tuple[str, tuple[str, ...]]:
         table = self._table
-        names = table.searched if attributes is None else map(table.name_of, names_list(attributes, "attributes"))
+        usable = [name for name in table.searched if name not in table.metric(metric).blind_to]
+        names = usable if attributes is None else map(table.name_of, names_list(attributes, "attributes"))
         return table.metric(metric).name, tuple(name for name in dict.fromkeys(names) if name != CONCEPT)
 
     def _search(self, metric: str | None, attributes: Sequence[str] | None) -> list[search.Test]:

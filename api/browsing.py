@@ -80,7 +80,7 @@ def describe(audit: Audit) -> dict[str, Any]:
     attributes = [
         {
             "name": name,
-            "values": attribute.levels(),
+            "values": table.levels(name),
             "derived": attribute.derived,
             "swatches": _swatches(name, attribute.values),
         }

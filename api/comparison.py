@@ -26,18 +26,18 @@ class Comparison:
     def __init__(self, baseline: Audit, candidate: Audit) -> None:
         self.baseline, self.candidate = baseline, candidate
         self._pair = changes.pair(baseline._table, candidate._table)
-        self.n = len(self._pair.before)
+        self.n = self._pair.before.headcount
         self.only_baseline, self.only_candidate = len(baseline) - self.n, len(candidate) - self.n
 
     def change(self, group: GroupSpec | None = None, *, concept: Any = None, metric: str | None = None) -> Gap:
         """The change in a group's value."""
-        return self._pair.change(self._pair.before.select(group, None), None, concept, metric)
+        return self._pair.change(group, concept, metric)
 
     def gap_change(
         self, group: GroupSpec, reference: GroupSpec | None = None, *, concept: Any = None, metric: str | None = None
     ) -> Gap:
         """The change in a group's gap. `by_group` says whether a narrower gap is good news."""
-        return self._pair.change(*self._pair.before.sides(group, reference), concept, metric)
+        return self._pair.gap_change(group, reference, concept, metric)
 
     def by_group(
         self, attribute: str, *, reference: GroupSpec | None = None, concept: Any = None, metric: str | None = None
@@ -61,8 +61,7 @@ class Comparison:
         names = (self.baseline.key or "baseline", self.candidate.key or "candidate")
         moved = (self.count(changed="gained"), self.count(changed="lost"))
         groups = {name: self.by_group(name) for name in self.baseline.attributes}
-        label = self._pair.before.metrics[0].label
-        return summary.comparison(names, label, self.change(), moved, (self.only_baseline, self.only_candidate), groups)
+        return summary.comparison(names, self._pair.before.metrics[0], self.change(), moved, (self.only_baseline, self.only_candidate), groups)
 
     def __repr__(self) -> str:
         return str(self)
@@ -72,7 +71,8 @@ def compare(baseline: Audit, candidate: Audit) -> Comparison:
     """Compare two audits on the people that they share, joined by id. Groups are the baseline's."""
     if not isinstance(baseline, Audit) or not isinstance(candidate, Audit):
         raise FairnessError("compare takes two audits. Open stored ones with load_audit(dataset, key).")
-    if baseline.metrics != candidate.metrics:
+    yes_or_no = {"positive" in audit._table.settings for audit in (baseline, candidate)}
+    if baseline.metrics[0] != candidate.metrics[0] or len(yes_or_no) > 1:
         raise FairnessError(
             f"The baseline measures {baseline.metrics[0]} ({baseline.task}) and the candidate {candidate.metrics[0]} "
             f"({candidate.task}). Compare audits of one task."

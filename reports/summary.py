@@ -8,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from fiftyone_fairness.analysis import changes
+from fiftyone_fairness.analysis import changes, wording
+from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import Outcomes
-from fiftyone_fairness.analysis.results import Estimate, Gap
+from fiftyone_fairness.analysis.results import Estimate, Gap, decimals
 from fiftyone_fairness.core.values import UNKNOWN
 from fiftyone_fairness.errors import counted, listing
 
@@ -33,7 +34,7 @@ class Summary:
         model = self.record.get("model")
         return (
             f"Audit{'' if self.key is None else ' ' + repr(self.key)}: {self.table.task.replace('_', ' ')}, "
-            f"{counted(len(self.table), 'person', 'people')}{', ' + model['model'] if model else ''}"
+            f"{wording.count(self.table.headcount, self.table.unit)}{', ' + model['model'] if model else ''}"
             f"{' [SYNTHETIC DATA]' if self.record.get('synthetic') else ''}"
         )
 
@@ -61,6 +62,7 @@ class Summary:
             lines.append(
                 f"Too few people to judge {counted(len(named), 'group')}: {listing(named, 3)}. See coverage()."
             )
+        lines += self.table.settings.get("cautions", [])
         left_out = [f"{count:,} ({reason})" for reason, count in self.record["left_out"].items()]
         if left_out:
             lines.append(f"Left out: {', '.join(left_out)}.")
@@ -78,7 +80,7 @@ def text(summary: Summary) -> str:
         summary.verdict,
     ]
     for rank, finding in enumerate(summary.worse[:_MOST_FINDINGS], start=1):
-        lines += [f"  {rank}. {finding['sentence']}", f"     {_beside(finding)}"]
+        lines += [f"  {rank}. {finding['sentence']}", f"     {beside(finding, summary.table.metrics[0])}"]
     lines += ["", *summary.footnotes]
     return "\n".join(textwrap.fill(line, _WIDTH, subsequent_indent="     ") for line in lines).rstrip()
 
@@ -92,12 +94,12 @@ def html(summary: Summary) -> str:
         )
         return f"<table>{body}</table>"
 
-    findings = [[row["sentence"], _beside(row)] for row in summary.worse[:_MOST_FINDINGS]]
+    findings = [[row["sentence"], beside(row, summary.table.metrics[0])] for row in summary.worse[:_MOST_FINDINGS]]
     parts = [
         f"<p><b>{escape(summary.title)}</b></p>",
         table(["Metric", "Value (95% interval)"], [[label, str(value)] for label, value in summary.overall.items()]),
         f"<p>{escape(summary.verdict)}</p>",
-        table(["Finding", "Gap in points"], findings) if findings else "",
+        table(["Finding", "Gap in points" if summary.table.metrics[0].bounded else "Gap"], findings) if findings else "",
         *(f"<p>{escape(line)}</p>" for line in summary.footnotes),
     ]
     return f"<div>{''.join(parts)}</div>"
@@ -105,15 +107,16 @@ def html(summary: Summary) -> str:
 
 def comparison(
     names: tuple[str, str],
-    metric: str,
+    metric: Metric,
     change: Gap,
     moved: tuple[int, int],
     unshared: tuple[int, int],
     groups: Mapping[str, pd.DataFrame],
 ) -> str:
+    d = decimals(change.low, change.high)
     lines = [
-        f"{names[1]} against {names[0]}, on the {counted(change.n, 'person', 'people')} that they share",
-        f"  {metric} changes by {change.value:+.3f} ({change.low:+.3f} to {change.high:+.3f}). "
+        f"{names[1]} against {names[0]}, on the {wording.count(change.n, metric.unit)} that they share",
+        f"  {metric.label} changes by {change.value:+.{d}f} ({change.low:+.{d}f} to {change.high:+.{d}f}). "
         f"{moved[0]:,} gained and {moved[1]:,} lost.",
     ]
     if any(unshared):
@@ -121,7 +124,7 @@ def comparison(
     clear = [
         (
             row["gap_baseline"],
-            f"  {name} = {value}: gap {row['gap_baseline']:+.3f} to {row['gap_candidate']:+.3f}, {row['verdict']}",
+            f"  {name} = {value}: gap {row['gap_baseline']:+.{d}f} to {row['gap_candidate']:+.{d}f}, {row['verdict']}",
         )
         for name, frame in groups.items()
         for value, row in zip(frame.iloc[:, 0], frame.to_dict("records"), strict=True)
@@ -135,10 +138,10 @@ def comparison(
     return "\n".join(lines)
 
 
-def _beside(finding: Mapping[Any, Any]) -> str:
+def beside(finding: Mapping[Any, Any], metric: Metric) -> str:
     def points(name: str) -> str:
-        value, low, high = (100 * finding[key] for key in (name, f"{name}_low", f"{name}_high"))
-        return "nobody comparable" if pd.isna(value) else f"{value:+.1f} ({low:+.1f} to {high:+.1f})"
+        value, low, high = (finding[key] for key in (name, f"{name}_low", f"{name}_high"))
+        return "nobody comparable" if pd.isna(value) else wording.interval(value, low, high, metric, signed=True)
 
     adjusted = (
         f"; alike in {', '.join(finding['adjusted_for'])} {points('adjusted')}" if finding["adjusted_for"] else ""

@@ -9,7 +9,8 @@ prepare() {
   stamp=".venv/installed-${1:-base}-$(cat pyproject.toml requirements.txt | cksum | cut -d' ' -f1)"
   if [ ! -e "$stamp" ]; then
     echo "Installing $target into .venv. The first time, this takes a few minutes."
-    python -m pip install -e "$target" >.venv/install.log 2>&1 || { tail -n 30 .venv/install.log; return 1; }
+    # Most of what is installed is never imported, and Python compiles the rest when it is.
+    python -m pip install --no-compile -e "$target" >.venv/install.log 2>&1 || { tail -n 30 .venv/install.log; return 1; }
     touch "$stamp"
   fi
   python scripts/get_mongod.py

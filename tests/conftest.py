@@ -8,13 +8,22 @@ import uuid
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
-_home = Path(tempfile.mkdtemp(prefix="fairness-tests-"))
-atexit.register(shutil.rmtree, _home, ignore_errors=True)
+# FiftyOne runs one MongoDB for all its processes, so parallel workers share a folder, each with a database in it.
+_worker = os.environ.get("PYTEST_XDIST_WORKER")
+if _worker is None:
+    os.environ["FAIRNESS_TEST_HOME"] = tempfile.mkdtemp(prefix="fairness-tests-")
+    atexit.register(shutil.rmtree, os.environ["FAIRNESS_TEST_HOME"], ignore_errors=True)
+else:
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+_shared = Path(os.environ["FAIRNESS_TEST_HOME"])
+_home = _shared / (_worker or "main")
+_home.mkdir()
 os.environ.update(
     FIFTYONE_DO_NOT_TRACK="true",
-    FIFTYONE_DATABASE_DIR=str(_home / "db"),
+    FIFTYONE_DATABASE_DIR=str(_shared / "db"),
     FIFTYONE_DATABASE_NAME=f"fairness_tests_{uuid.uuid4().hex[:8]}",
     FIFTYONE_DEFAULT_DATASET_DIR=str(_home / "datasets"),
     FIFTYONE_PLUGINS_DIR=str(_home / "plugins"),
@@ -46,7 +55,8 @@ def fo():
 
     from fiftyone_fairness.store import app, database
 
-    database.connect()
+    with FileLock(_shared / "db.lock"):
+        database.connect()
     app.install_plugin()
     yield fiftyone
     fiftyone.core.odm.get_db_client().drop_database(os.environ["FIFTYONE_DATABASE_NAME"])
@@ -89,7 +99,8 @@ def trained():
 
     def fetch(name, *arguments):
         try:
-            return getattr(weights, name)(*arguments)
+            with FileLock(_shared / "weights.lock"):
+                return getattr(weights, name)(*arguments)
         except weights.UnavailableError as error:
             pytest.skip(str(error))
 

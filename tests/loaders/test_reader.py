@@ -50,7 +50,7 @@ def write(tmp_path, content, name="t.csv"):
         "Spring audit\nRows,4,\n\n" + CLEAN,
         CLEAN + "Total,,1.75\n",
         CLEAN.replace("3,NA", "id,site,found\n3,NA"),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
     ],
     ids=lambda content: ascii(content)[:40],
 )
