@@ -11,59 +11,89 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fiftyone_fairness.analysis.biometrics import BiometricSummary, VerificationReport, biometric_summary
+    from fiftyone_fairness.analysis.classes import ClassReport
+    from fiftyone_fairness.analysis.exhibits import Exhibit
+    from fiftyone_fairness.analysis.parity import Parity
     from fiftyone_fairness.analysis.results import Estimate, Gap
     from fiftyone_fairness.api.app import launch_app
     from fiftyone_fairness.api.audit import Audit
     from fiftyone_fairness.api.audits import delete_audit, list_audits, load_audit, rename_audit, rerun_audit
     from fiftyone_fairness.api.comparison import Comparison, compare
     from fiftyone_fairness.api.evaluation import evaluate
+    from fiftyone_fairness.api.faces import load_pairs
     from fiftyone_fairness.api.importing import import_predictions
     from fiftyone_fairness.api.inference import apply_clip, apply_detector
     from fiftyone_fairness.api.joining import add_attributes
     from fiftyone_fairness.api.loading import load_coco, load_facet, load_table
+    from fiftyone_fairness.api.suites import SuiteResult, delete_suite, list_suites, run_suite, save_suite
     from fiftyone_fairness.api.tables import evaluate_table
+    from fiftyone_fairness.api.verification import evaluate_pairs
     from fiftyone_fairness.errors import FairnessError, FairnessWarning
+    from fiftyone_fairness.evaluators.custom import Workflow
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Audit",
+    "BiometricSummary",
+    "ClassReport",
     "Comparison",
     "Estimate",
+    "Exhibit",
     "FairnessError",
     "FairnessWarning",
     "Gap",
+    "Parity",
+    "SuiteResult",
+    "VerificationReport",
+    "Workflow",
     "add_attributes",
     "apply_clip",
     "apply_detector",
+    "biometric_summary",
     "compare",
     "delete_audit",
+    "delete_suite",
     "evaluate",
+    "evaluate_pairs",
     "evaluate_table",
     "import_predictions",
     "launch_app",
     "list_audits",
+    "list_suites",
     "load_audit",
     "load_coco",
     "load_facet",
+    "load_pairs",
     "load_table",
     "rename_audit",
     "rerun_audit",
+    "run_suite",
+    "save_suite",
 ]
 
 _PACKAGE = "fiftyone_fairness"
 _MODULES = {
+    "analysis.biometrics": ("BiometricSummary", "VerificationReport", "biometric_summary"),
+    "analysis.classes": ("ClassReport",),
+    "analysis.exhibits": ("Exhibit",),
+    "analysis.parity": ("Parity",),
     "analysis.results": ("Estimate", "Gap"),
     "api.app": ("launch_app",),
     "api.audit": ("Audit",),
     "api.audits": ("delete_audit", "list_audits", "load_audit", "rename_audit", "rerun_audit"),
     "api.comparison": ("Comparison", "compare"),
     "api.evaluation": ("evaluate",),
+    "api.faces": ("load_pairs",),
     "api.importing": ("import_predictions",),
     "api.inference": ("apply_clip", "apply_detector"),
     "api.joining": ("add_attributes",),
     "api.loading": ("load_coco", "load_facet", "load_table"),
+    "api.suites": ("SuiteResult", "delete_suite", "list_suites", "run_suite", "save_suite"),
     "api.tables": ("evaluate_table",),
+    "api.verification": ("evaluate_pairs",),
     "errors": ("FairnessError", "FairnessWarning"),
+    "evaluators.custom": ("Workflow",),
 }
 
 

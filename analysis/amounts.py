@@ -25,9 +25,13 @@ class AmountSample(Sample):
         weights = np.full(len(rows), 1 / len(rows)) if weights is None else weights
         clusters, weighted = self.clusters[rows], self.residuals[rows] * weights
         shares = np.bincount(clusters, weights, self.n_clusters)
-        sums = (np.bincount(clusters, weighted, self.n_clusters) - weighted.sum() * shares) / np.maximum(1 - shares, 1e-9)
+        sums = (np.bincount(clusters, weighted, self.n_clusters) - weighted.sum() * shares) / np.maximum(
+            1 - shares, 1e-9
+        )
         mean, jump = dot(weights, self.scores[rows]), _SIGNED if self.signed else max(float(sums.max()), 0.0)
-        return Side(mean, 1 / dot(weights, weights), 1 / dot(shares, shares), dot(sums, sums), 1.0, 1.0, jump=jump), sums
+        return Side(
+            mean, 1 / dot(weights, weights), 1 / dot(shares, shares), dot(sums, sums), 1.0, 1.0, jump=jump
+        ), sums
 
     def against_zero(self, group: Bools) -> Contrast:
         """A signed mean as a gap, so that it gets a p-value."""

@@ -12,9 +12,9 @@ from fiftyone_fairness.analysis import amounts, intervals, queries
 from fiftyone_fairness.analysis.attributes import Bools
 from fiftyone_fairness.analysis.intervals import LEVEL
 from fiftyone_fairness.analysis.metrics import Metric
-from fiftyone_fairness.analysis.scope import Scope, between, to_gaps
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.analysis.results import Gap
+from fiftyone_fairness.analysis.scope import Scope, between, to_gaps
 from fiftyone_fairness.analysis.search import ALPHA
 from fiftyone_fairness.core.values import UNKNOWN, Value
 from fiftyone_fairness.errors import FairnessError, check_choice
@@ -45,7 +45,9 @@ class Pair:
         scopes = self._scopes(concept, metric, [*resolved, *(others or ())])
         return _change(scopes, [scope.sides(resolved, others) for scope in scopes])
 
-    def changes_by_value(self, name: str, concept: object, metric: str | None, level: float = LEVEL) -> dict[Value, Gap]:
+    def changes_by_value(
+        self, name: str, concept: object, metric: str | None, level: float = LEVEL
+    ) -> dict[Value, Gap]:
         scopes = self._scopes(concept, metric, [name])
         return {
             value: _change(scopes, [(scope.having(name, value), None) for scope in scopes], level)
@@ -119,7 +121,8 @@ def pair(baseline: Outcomes, candidate: Outcomes) -> Pair:
     identities = {name: cells for name, cells in before.details.items() if name == "other_cluster"}
     after = _relabelled(after, before)
     return Pair(
-        before, replace(after, attributes=before.attributes, clusters=before.clusters, details=after.details | identities)
+        before,
+        replace(after, attributes=before.attributes, clusters=before.clusters, details=after.details | identities),
     )
 
 
@@ -152,7 +155,7 @@ def _change(scopes: Sequence[Scope], sides: Sequence[tuple[Bools, Bools | None]]
         raise FairnessError(f"{metric.name} is a share in only one of these audits. Evaluate both in the same way.")
     alike = np.array_equal(before.rows, after.rows) and np.array_equal(before.units.classes, after.units.classes)  # type: ignore[arg-type]
     if metric.is_mean and alike:
-        changes = (after.units.scores - before.units.scores).astype(float)
+        changes = after.units.scores.astype(float) - before.units.scores
         if metric.bounded:
             return to_gaps(metric, [intervals.paired(changes, clusters, group, reference, before.sample_of)], level)[0]
         sample = amounts.AmountSample(changes, clusters, signed=True)

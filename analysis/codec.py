@@ -22,7 +22,9 @@ def encode(table: Outcomes) -> bytes:
         arrays[f"codes{i}"] = attribute.codes.astype(np.min_scalar_type(len(attribute.sets)))
         if attribute.numbers is not None:
             arrays[f"numbers{i}"] = attribute.numbers
-    arrays |= {f"scores{i}": table.scores[metric.name] for i, metric in enumerate(table.metrics) if metric.name in table.scores}
+    arrays |= {
+        f"scores{i}": table.scores[metric.name] for i, metric in enumerate(table.metrics) if metric.name in table.scores
+    }
     for i, part in enumerate(table.parts.values()):
         arrays |= {f"part{i}_{column}": cells for column, cells in part.items()}
     if table.auxiliary is not None:

@@ -23,7 +23,9 @@ _SEARCH_PRICE = 1.5
 def more_people(n: int, value: float, reach: float, limit: float) -> float:
     """About how many more people would bring an interval, which reaches this far toward a limit, clear of it."""
     distance = abs(value - limit)
-    return math.inf if distance < 1e-12 or math.isinf(reach) else max(math.ceil(n * (2 * (reach / distance) ** 2 - 1)), 1)
+    return (
+        math.inf if distance < 1e-12 or math.isinf(reach) else max(math.ceil(n * (2 * (reach / distance) ** 2 - 1)), 1)
+    )
 
 
 def coverage(
@@ -60,7 +62,7 @@ def coverage(
 
 
 def _from_nothing(table: Outcomes, metric: Metric, concept: Value | None, margin: float) -> int:
-    """The people that a group with no usable score needs: for a coin toss, or else for scores as noisy as everyone's."""
+    """The people that a group with no usable score needs: at a coin toss's noise, or else at everyone's."""
     noise = 1.96 * 0.5
     if not metric.bounded or metric.margin < 0.05:
         overall = queries.estimate(table, None, concept, metric.name)

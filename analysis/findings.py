@@ -11,8 +11,8 @@ from fiftyone_fairness.analysis.folding import fold
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.analysis.queries import benjamini_hochberg
-from fiftyone_fairness.analysis.scope import Scope, to_gaps
 from fiftyone_fairness.analysis.results import Gap
+from fiftyone_fairness.analysis.scope import Scope, to_gaps
 from fiftyone_fairness.analysis.search import ALPHA, PRIMARY, Test
 from fiftyone_fairness.core.values import Value, fold_name
 
@@ -21,7 +21,7 @@ COLUMNS = (
     "worse", "sentence", "raw", "raw_low", "raw_high", "adjusted", "adjusted_low", "adjusted_high", "adjusted_for",
     "n_dropped", "restates", "folded_under",
 )  # fmt: skip
-_CONDITIONS = ("boxsize", "lighting")
+_CONDITIONS = ("boxsize", "lighting", "truerange")
 
 
 def findings(table: Outcomes, metric: Metric, tests: Sequence[Test], *, folded: bool) -> pd.DataFrame:
@@ -76,7 +76,7 @@ def _standing_alone(ranked: Sequence[Test], leads: Sequence[int], n_exploratory:
 
 
 def confounders(table: Outcomes, metric: Metric, group: Sequence[str], concept: object) -> list[str]:
-    """The concept, box size and lighting, where the table has them and the group is not defined by them."""
+    """The concept, box size, lighting and true number, where the table has them and the group is not made of them."""
     names = [name for name in table.attributes if fold_name(name) in _CONDITIONS]
     if concept is None and len(table.concepts) > 1:
         names[:0] = table.like_for_like(metric)

@@ -5,7 +5,7 @@ an effective number of trials, so that intervals and tests go on as for a share.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +37,7 @@ class _FunctionSample(Sample):
         raise NotImplementedError
 
     def _parts(self, rows: Ints) -> Iterator[tuple[Ints, _Part]]:
-        cuts = [] if self.classes is None else np.flatnonzero(np.diff(self.classes[rows])) + 1
+        cuts: Any = [] if self.classes is None else np.flatnonzero(np.diff(self.classes[rows])) + 1
         for own in np.split(rows, cuts) if len(rows) else ():
             if (part := self.measure(own)) is not None:
                 yield own, part
@@ -51,7 +51,7 @@ class _FunctionSample(Sample):
         counts = np.array([part.scarce.sum() for _, part in parts], dtype=float)
         mass = np.concatenate([part.scarce / n for (_, part), n in zip(parts, counts, strict=True)]) / len(parts)
         influence = np.concatenate([part.influence for _, part in parts]) / len(parts)
-        sums, shares = np.bincount(clusters, influence, self.n_clusters), np.bincount(clusters, mass, self.n_clusters)
+        sums, shares = (np.bincount(clusters, own, self.n_clusters).astype(float) for own in (influence, mass))
         k, g, squares = 1 / dot(mass, mass), 1 / dot(shares, shares), dot(sums, sums)
         if g < 1.5:
             return Side(mean, k, g, squares, 1.0, 1.0, size=1.0), sums

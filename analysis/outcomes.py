@@ -137,7 +137,9 @@ class Outcomes:
             return inside, np.logical_and.reduce([~inside, *(self.attributes[name].known for name in resolved)])
         return inside, self.members(others)
 
-    def resolve_sides(self, group: Mapping[str, Any], reference: Mapping[str, Any] | None) -> tuple[Group, Group | None]:
+    def resolve_sides(
+        self, group: Mapping[str, Any], reference: Mapping[str, Any] | None
+    ) -> tuple[Group, Group | None]:
         resolved, others = self.resolve(group), None if reference is None else self.resolve(reference)
         if not resolved:
             raise FairnessError('A gap needs a group, such as {"hairtype": "curly"}.')

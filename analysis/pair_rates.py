@@ -45,7 +45,7 @@ class PairSample(Sample):
 
     def _distinct(self, first: Ints, second: Ints, weights: Floats | None) -> float:
         """The effective number of pairs of identities: comparing the same two again says little more."""
-        keys = np.minimum(first, second).astype(np.uint32 if self.n_clusters < 2**16 else np.uint64)
+        keys: np.ndarray = np.minimum(first, second).astype(np.uint32 if self.n_clusters < 2**16 else np.uint64)
         keys *= self.n_clusters
         keys += np.maximum(first, second).astype(keys.dtype)
         if weights is not None:

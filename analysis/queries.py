@@ -141,8 +141,12 @@ def frame(attributes: Sequence[str], keys: Sequence[tuple[Value, ...]], columns:
 
 def to_pandas(table: Outcomes) -> pd.DataFrame:
     means = [metric.name for metric in table.metrics if metric.is_mean and metric.name in table.scores]
-    figures: dict[str, Any] = {**{name: table.scores[name] for name in means}, "missed": table.missed}
+    figures: dict[str, Any] = {**{name: table.scores[name].astype(float) for name in means}, "missed": table.missed}
     figures |= {name: detail for name, detail in table.details.items() if detail.ndim == 1}
+    for side in {"image_a", "image_b"} & set(figures):
+        figures[side] = np.array(table.settings["images"], dtype=object)[figures[side]]
+    if table.settings.get("sign") == -1:
+        figures["distance"] = -figures.pop("similarity")
     reserved = {"id", "cluster", *figures}
     people = {
         f"{name} (attribute)" if name in reserved else name: pd.Series(attribute.cells(), dtype=object)

@@ -7,6 +7,11 @@ MIN_PEOPLE = 10
 """The fewest people on each side of a finding. Smaller groups are marked as too small to judge."""
 
 
+def ratio(top: float, bottom: float) -> float:
+    """Of two rates: 1 for 0/0, and infinite for anything else over 0."""
+    return float(top / bottom) if bottom != 0 else 1.0 if top == 0 else float(top * math.inf)
+
+
 def decimals(*values: float, least: int = 3) -> int:
     """Enough decimals to show two digits of the largest value, so that a false match rate never reads as 0."""
     largest = max((abs(value) for value in values if math.isfinite(value)), default=0)

@@ -41,7 +41,9 @@ class Scope:
         for name in [name for name in (*by, *adjust) if name in metric.blind_to][:1]:
             raise FairnessError(f"{metric.label} cannot be split by {name}. {metric.because}")
         if adjust and not metric.is_mean:
-            raise FairnessError(f"{metric.label} is not a mean, so it cannot be adjusted. Ask within one concept instead.")
+            raise FairnessError(
+                f"{metric.label} is not a mean, so it cannot be adjusted. Ask within one concept instead."
+            )
         concepts = [table.resolve({CONCEPT: own})[CONCEPT] for own in (concept, within) if own is not None]
         if metric.by_class and CONCEPT in by and not concepts:
             concepts = [list(table.concepts)]

@@ -11,8 +11,8 @@ from fiftyone_fairness.analysis.intervals import Contrast
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
 from fiftyone_fairness.analysis.queries import benjamini_hochberg, holm
-from fiftyone_fairness.analysis.scope import Scope, to_gaps
 from fiftyone_fairness.analysis.results import MIN_PEOPLE, Gap
+from fiftyone_fairness.analysis.scope import Scope, to_gaps
 from fiftyone_fairness.core.values import Value
 
 ALPHA = 0.05

@@ -58,7 +58,9 @@ def sentence(group: Mapping[str, Any], concept: object, gap: Gap, metric: Metric
         digits = decimals(100 * gap.value, least=1) if abs(gap.value) < 0.005 else 1 if abs(near) < 0.01 else 0
     else:
         digits = decimals(gap.value, least=0)
-    amount, near_text, far_text = (f"{(100 if metric.bounded else 1) * x:,.{digits}f}" for x in (abs(gap.value), near, far))
+    amount, near_text, far_text = (
+        f"{(100 if metric.bounded else 1) * x:,.{digits}f}" for x in (abs(gap.value), near, far)
+    )
     points = amount + ("" if not metric.bounded else " point" if amount == "1" else " points")
     less, lower = ("less", "lower") if direction < 0 else ("more", "higher")
     claim = metric.phrase.format(points=points, less=less, lower=lower)

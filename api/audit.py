@@ -2,15 +2,31 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from fiftyone_fairness.analysis import coverage, findings, misses, queries, search
+from fiftyone_fairness.analysis import (
+    biometrics,
+    classes,
+    coverage,
+    curves,
+    details,
+    findings,
+    misses,
+    parity,
+    queries,
+    search,
+)
 from fiftyone_fairness.analysis.attributes import Bools
+from fiftyone_fairness.analysis.biometrics import VerificationReport
+from fiftyone_fairness.analysis.classes import ClassReport
+from fiftyone_fairness.analysis.exhibits import Exhibit
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
+from fiftyone_fairness.analysis.parity import Parity
 from fiftyone_fairness.analysis.results import Estimate, Gap
+from fiftyone_fairness.api import viewing
 from fiftyone_fairness.api.arguments import amount, names_list, share
 from fiftyone_fairness.core.values import Value
 from fiftyone_fairness.errors import FairnessError
@@ -73,7 +89,13 @@ class Audit:
     @property
     def info(self) -> dict[str, Any]:
         """When and how it was made: `created`, `parameters`, `model`, `notes`, `samples_not_run`, `synthetic`."""
-        return deepcopy({name: value for name, value in self._record.items() if name not in ("stamp", "fingerprint")})
+        return deepcopy(
+            {
+                name: value
+                for name, value in self._record.items()
+                if name not in ("stamp", "fingerprint", "rows_field", "unstored")
+            }
+        )
 
     @property
     def is_stale(self) -> bool:
@@ -168,10 +190,53 @@ class Audit:
         return self._kept(key, lambda: misses.why_missed(table, table.select(group, concept)))
 
     def curve(self, kind: str, group: GroupSpec | None = None, *, concept: Any = None) -> pd.DataFrame:
-        """Recall against the "confidence" threshold or the "iou" threshold: `threshold, value, low, high, n`."""
-        table = self._table
-        key = ("curve", kind, repr(table.resolve(group)), repr(concept))
-        return self._kept(key, lambda: misses.curve(table, kind, table.select(group, None), table.in_concept(concept)))
+        """A curve, with a row for each `threshold`.
+
+        Args:
+            kind: "confidence" or "iou" for recall against that threshold (`value, low, high, n`); "roc" (`fpr, tpr`);
+                "pr" (`recall, precision`); or "det" (`fmr, fnmr`).
+        """
+        resolved = self._table.resolve(group)
+        key = ("curve", kind, repr(resolved), repr(concept))
+        return self._kept(key, lambda: curves.curve(self._table, kind, resolved, concept))
+
+    def class_report(self, group: GroupSpec | None = None, *, zero_division: float | None = None) -> ClassReport:
+        """A group's counts and rates for each class. An undefined rate is NaN, or else `zero_division`."""
+        return classes.report(self._table, self._table.resolve(group), zero_division)
+
+    def confusion(self, group: GroupSpec | None = None) -> pd.DataFrame:
+        """A group's confusion matrix: a row for each true class, and a column for each predicted one."""
+        return classes.confusion(self._table, self._table.resolve(group))
+
+    def parity(
+        self, *attributes: str, concept: Any = None, method: str = "between_groups", aggregate: str = "worst_case"
+    ) -> Parity:
+        """Demographic parity and equalized odds. With several classes, `concept` is the positive one.
+
+        Args:
+            method: "between_groups", or "to_overall" to compare each group with everyone.
+            aggregate: how equalized odds joins TPR and FPR: "worst_case" or "mean".
+        """
+        return parity.parity(self._table, attributes, concept, method, aggregate)
+
+    def matches(self) -> pd.DataFrame:
+        """For detection with classes, each prediction's `status`, and the `truth_id` that it matched."""
+        return classes.matches(self._table)
+
+    def verification(
+        self, attribute: str | None = None, *, target_fmr: float | None = None, alpha: float = 0.5
+    ) -> VerificationReport:
+        """The threshold, each group's errors and shift from the baseline, and FDR, inequity rate and GARBE."""
+        return biometrics.report(self._table, attribute, target_fmr, alpha)
+
+    def pairs(self, group: GroupSpec | None = None, *, errors: str | None = "both") -> pd.DataFrame:
+        """A group's "false_matches", "false_non_matches" or "both", the worst first; with None, all its pairs."""
+        rows = biometrics.worst_first(self._table, self._table.select(group, None), errors)
+        return queries.to_pandas(self._table.take(rows))
+
+    def exhibits(self, attribute: str, *, concept: Any = None) -> list[Exhibit]:
+        """The tables and charts of the panel's Details tab, with a workflow's own metrics and plots."""
+        return details.of_attribute(self._table, self._table.name_of(attribute), concept)
 
     def view(
         self, group: GroupSpec | None = None, *, concept: Any = None, missed: bool = False, patches: bool = False
@@ -179,22 +244,20 @@ class Audit:
         """A FiftyOne view of exactly those people, each with the prediction that matched them or came nearest.
 
         Args:
-            missed: only people who are unmatched at IoU 0.5, or wrongly classified.
+            missed: only people who are unmatched at IoU 0.5, or wrongly classified. `docs/workflows.md` says what it
+                means for the other tasks.
             patches: a tile for each person, rather than their images.
         """
-        rows = self._table.select(group, concept)
+        rows = self._table.members(self._table.resolve(group)) & self._table.in_concept(concept)
         return self._view(rows & self._table.missed if missed else rows, patches, {})
 
     def subset(self, view: "Samples") -> "Audit":
         """The audit of the people in a view. Nothing is matched again, and nothing is stored."""
         self._require_dataset()
-        from fiftyone_fairness.store import views
-
-        inside = set(views.people_in(view, self._record["parameters"]["gt_field"]))
-        rows = np.flatnonzero([label_id in inside for label_id in self._table.ids.tolist()])
-        outside = {"outside the view": len(self._table) - len(rows)} if len(rows) < len(self._table) else {}
+        table = self._table.take(viewing.rows_in(view, self._table, self._record))
+        outside = {"outside the view": len(self) - table.headcount} if table.headcount < len(self) else {}
         record = {**self._record, "left_out": self.left_out | outside}
-        return Audit(self._table.take(rows), record, self._dataset, self._run)
+        return Audit(replace(table, settings={**table.settings, "exhibits": {}}), record, self._dataset, self._run)
 
     def to_pandas(self) -> pd.DataFrame:
         """The outcome table: a row per person, with their id, cluster, attributes and scores."""
@@ -248,18 +311,8 @@ class Audit:
         if self._dataset is None:
             raise FairnessError("This is the audit of a table, so it has no images to show. Use to_pandas().")
 
-    def _drawn(self, table: Outcomes, rows: Bools) -> dict[str, Any]:
-        """The prediction field to draw, with each person's own prediction if there are several to an image."""
-        own = table.details.get("prediction_id")
-        return {self._record["parameters"]["pred_field"]: None if own is None else own[rows]}
-
     def _view(self, rows: Bools, patches: bool, also_drawn: dict[str, Any], table: Outcomes | None = None) -> "Samples":
         self._require_dataset()
-        from fiftyone_fairness.store import views
-
-        table = self._table if table is None else table
-        drawn = also_drawn | self._drawn(table, rows)
-        gt_field = self._record["parameters"]["gt_field"]
-        return views.of_people(
-            self._dataset, gt_field, table.ids[rows], table.details["sample_id"][rows], drawn, patches=patches
+        return viewing.view(
+            self._dataset, self._table if table is None else table, self._record, rows, patches, also_drawn
         )

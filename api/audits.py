@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from fiftyone_fairness.analysis import codec
-from fiftyone_fairness.api import evaluation
+from fiftyone_fairness.api import evaluation, verification, workflows
 from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.core.progress import Progress
-from fiftyone_fairness.errors import tell
+from fiftyone_fairness.errors import FairnessError, listing, tell
 
 if TYPE_CHECKING:
     from fiftyone_fairness.store.private import Samples
@@ -50,7 +50,23 @@ def rerun_audit(dataset: "Samples | str", key: str, *, progress: Progress = True
 
     root = open_dataset(dataset)
     run = runs.find(root, key)
-    return evaluation.evaluate(runs.load_view(root, run), key=key, progress=progress, **run.record["parameters"])
+    view, parameters = runs.load_view(root, run), dict(run.record["parameters"])
+    if "unstored" in run.record:
+        if run.record["unstored"]:
+            raise FairnessError(
+                f"The audit {key!r} was given {listing(run.record['unstored'])} as Python objects, which are not "
+                "stored. Call evaluate_pairs again."
+            )
+        del parameters["task"]
+        return verification.evaluate_pairs(samples=view, key=key, progress=progress, **parameters)
+    if "rows_field" in run.record:
+        if parameters["task"] not in workflows.known():
+            raise FairnessError(
+                f"The audit {key!r} was made by the function {parameters['task']}, and no code is stored. Call "
+                f"evaluate again, or name its file in {workflows.VARIABLE}."
+            )
+        parameters["task"] = workflows.known()[parameters["task"]]
+    return evaluation.evaluate(view, key=key, progress=progress, **parameters)
 
 
 def open_dataset(dataset: "Samples | str") -> "Samples":

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fiftyone_fairness.analysis import misses, wording
+from fiftyone_fairness.analysis import curves, wording
 from fiftyone_fairness.analysis.results import MIN_PEOPLE, Gap
 from fiftyone_fairness.api import audits, evaluation
 from fiftyone_fairness.api.audit import Audit
@@ -95,7 +95,7 @@ def describe(audit: Audit) -> dict[str, Any]:
         "attributes": attributes,
         "concepts": audit.concepts,
         "metrics": [{"name": m.name, "label": m.label, "higher_is_better": m.higher_is_better} for m in table.metrics],
-        "curves": misses.curve_kinds(table),
+        "curves": curves.recall_kinds(table),
         "min_people": MIN_PEOPLE,
     }
 

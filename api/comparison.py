@@ -6,6 +6,7 @@ import pandas as pd
 
 from fiftyone_fairness.analysis import changes
 from fiftyone_fairness.analysis.results import Gap
+from fiftyone_fairness.api import viewing
 from fiftyone_fairness.api.audit import Audit, GroupSpec
 from fiftyone_fairness.errors import FairnessError, tell
 from fiftyone_fairness.reports import summary
@@ -55,13 +56,17 @@ class Comparison:
         """The people who "gained" (only the candidate finds them), who "lost" (only the baseline does), or "either"."""
         self.baseline._require_dataset()
         rows = self._pair.before.select(group, concept) & self._pair.moved(changed)
-        return self.candidate._view(rows, patches, self.baseline._drawn(self._pair.before, rows), self._pair.after)
+        return self.candidate._view(
+            rows, patches, viewing.drawn(self._pair.before, self.baseline._record, rows), self._pair.after
+        )
 
     def __str__(self) -> str:
         names = (self.baseline.key or "baseline", self.candidate.key or "candidate")
         moved = (self.count(changed="gained"), self.count(changed="lost"))
         groups = {name: self.by_group(name) for name in self.baseline.attributes}
-        return summary.comparison(names, self._pair.before.metrics[0], self.change(), moved, (self.only_baseline, self.only_candidate), groups)
+        return summary.comparison(
+            names, self._pair.before.metrics[0], self.change(), moved, (self.only_baseline, self.only_candidate), groups
+        )
 
     def __repr__(self) -> str:
         return str(self)

@@ -49,7 +49,7 @@ def load_facet(
     """
     sources = [files.existing(path) for path in (source if isinstance(source, list | tuple) and source else [source])]  # type: ignore[arg-type]
     folder = None if unpack_dir is None else Path(unpack_dir).expanduser().absolute()
-    dataset = _create(
+    dataset = create(
         name or "facet",
         overwrite,
         progress,
@@ -84,7 +84,7 @@ def load_coco(
     """
     folder, path = files.existing(images), files.existing(labels)
     options: dict[str, Any] = {"missing_images": missing_images, "box_format": box_format, "box_units": box_units}
-    return _create(
+    return create(
         name or default_name(path),
         overwrite,
         progress,
@@ -155,7 +155,7 @@ def load_table(
                 raise no_such("attribute to bin named", asked, sorted(stored))
         return content
 
-    return _create(name or preset or default_name(source), overwrite, progress, read)
+    return create(name or preset or default_name(source), overwrite, progress, read)
 
 
 _COLUMNS = {"image_column": "image", "label_column": "label", "id_column": "id", "subject_column": "subject"}
@@ -189,7 +189,7 @@ def default_name(path: Path) -> str:
     return path.name if path.is_dir() else f"{path.parent.name}-{path.name.partition('.')[0]}".strip("-")
 
 
-def _create(name: str, overwrite: bool, progress: Progress, read: Callable[[], LabelledPhotos]) -> "fo.Dataset":
+def create(name: str, overwrite: bool, progress: Progress, read: Callable[[], LabelledPhotos]) -> "fo.Dataset":
     from fiftyone_fairness.store import datasets
 
     datasets.check_name(name, overwrite)

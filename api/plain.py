@@ -17,7 +17,7 @@ def to_json(value: Any) -> Any:
         value = dataclasses.asdict(value)
     if isinstance(value, Mapping):
         return {str(key): to_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | set | range | np.ndarray):
         return [to_json(item) for item in value]
     if isinstance(value, np.generic):
         value = value.item()

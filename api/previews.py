@@ -10,7 +10,7 @@ import pandas as pd
 
 from fiftyone_fairness.analysis import attributes
 from fiftyone_fairness.api.loading import table_layout
-from fiftyone_fairness.core.values import fold_name
+from fiftyone_fairness.core.values import UNKNOWN, fold_name
 from fiftyone_fairness.errors import FairnessError, collect_notes, listing
 from fiftyone_fairness.loaders import coco_parts, files, people_table, photos, results
 from fiftyone_fairness.loaders.files import PathLike
@@ -124,7 +124,12 @@ def _preview(
         except FairnessError:
             groups[name] = "too many or nested values to group by"
             continue
-        counts = Counter({level: int(attribute.having([level]).sum()) for level in attribute.levels()[:100]})
+        counts = Counter(
+            {
+                level: int(attribute.having([level]).sum())
+                for level in [*attribute.values, *([] if attribute.known.all() else [UNKNOWN])][:100]
+            }
+        )
         groups[name] = listing((f"{level} ({n:,})" for level, n in counts.items()), 12)
     head = Table(table.name, {name: own[:_ROWS] for name, own in table.columns.items()}, table.lines[:_ROWS])
     rows = [list(row) for row in zip(*(head.text(name) for name in head.columns), strict=True)]

@@ -18,6 +18,7 @@ class Labels:
         boxes: relative; NaN for a label without one.
         confidences: NaN for a label without one.
         masks: by position, each with the box that it is cropped to. Empty unless masks were asked for.
+        shapes: by position, the relative points of each polygon or pose, as a list of outlines.
         fields: any other attributes that were asked for, a list each.
         hidden: labels that the view filtered out. They still compete for predictions, but get no row.
     """
@@ -30,6 +31,7 @@ class Labels:
     hidden: NDArray[np.bool_]
     masks: dict[int, tuple[Mask, Box]] = field(default_factory=dict)
     fields: dict[str, list[Any]] = field(default_factory=dict)
+    shapes: dict[int, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -1,13 +1,13 @@
 """Classification: a prediction is correct when it names any of the row's classes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fiftyone_fairness.analysis import metrics
+from fiftyone_fairness.analysis import metrics, units
 from fiftyone_fairness.analysis.attributes import Bools, Floats
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.core.values import UNKNOWN_WORDS, fold, plain
@@ -15,6 +15,10 @@ from fiftyone_fairness.errors import FairnessError, listing, no_such
 
 TASK = "classification"
 _YES_NO = (("1", "0"), ("1", "-1"), ("true", "false"), ("yes", "no"), ("y", "n"), ("positive", "negative"))
+_OF_TWO_CLASSES = (
+    metrics.TPR, metrics.FNR, metrics.FPR, metrics.TNR, metrics.PRECISION, metrics.ACCURACY, metrics.SELECTION_RATE,
+    metrics.F1,
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ def mark(
     *,
     min_confidence: float = 0.0,
     positive: object = None,
+    possible: Collection[Any] = (),
 ) -> Marks:
     """Score each row. Yes-or-no labels get the positive class's recall and the other rates of a 2 x 2 table.
 
@@ -47,10 +52,11 @@ def mark(
         classes: each row's true classes.
         predicted: each row's predicted class. None is wrong, as is a confidence under `min_confidence`.
         positive: the positive class, where the labels are two words that do not say which it is.
+        possible: further classes that the model could have given.
     """
     keys = {label: key(label) for label in {*predicted, *(label for own in set(classes) for label in own)}}
     truths = {keys[label] for own in set(classes) for label in own} - UNKNOWN_WORDS
-    guesses = {keys[label] for label in set(predicted)} - {""}
+    guesses = {keys[label] for label in set(predicted)} - {""} | set(map(key, possible))
     yes = positive_class(truths | guesses, positive)
     if yes is not None:
         actual = np.array([keys[own[0]] == yes for own in classes], dtype=bool)
@@ -58,7 +64,8 @@ def mark(
         answered = np.array([keys[label] != "" for label in predicted], dtype=bool)
         if confidences is not None:
             answered &= ~(confidences < min_confidence)
-        return _mark_binary(actual, flagged & answered, positive=yes)
+        scores = None if confidences is None else _positive_scores(flagged, confidences)
+        return _mark_binary(actual, flagged & answered, scores, positive=yes)
 
     _require_one_vocabulary(truths, guesses)
     right = np.array([keys[p] in map(keys.get, own) for own, p in zip(classes, predicted, strict=True)], dtype=bool)
@@ -83,21 +90,29 @@ def mark_scores(truths: Sequence[Any], scores: Floats, threshold: float, positiv
     return _mark_binary(np.array([keys[label] == yes for label in truths]), scores >= threshold, scores, positive=yes)
 
 
+def _positive_scores(flagged: Bools, confidences: Floats) -> Floats | None:
+    """The positive class's score, if the confidences show whether they are that or the predicted class's."""
+    if not ((confidences >= 0) & (confidences <= 1)).all():
+        return None
+    if confidences[~flagged].max(initial=0) < confidences[flagged].min(initial=1) and confidences.min() < 0.5:
+        return confidences
+    return np.where(flagged, confidences, 1 - confidences) if confidences.min() >= 0.5 else None
+
+
 def _mark_binary(actual: Bools, flagged: Bools, scores: Floats | None = None, *, positive: str) -> Marks:
-    rates = {
-        metrics.TPR: np.where(actual, flagged, np.nan),
-        metrics.FNR: np.where(actual, ~flagged, np.nan),
-        metrics.FPR: np.where(actual, np.nan, flagged),
-        metrics.TNR: np.where(actual, np.nan, ~flagged),
-        metrics.PRECISION: np.where(flagged, actual, np.nan),
-        metrics.ACCURACY: (actual == flagged) * 1.0,
-        metrics.SELECTION_RATE: flagged * 1.0,
-    }
+    rates = {metric: units.rate(metric.name, actual, flagged) for metric in _OF_TWO_CLASSES}
     details: dict[str, NDArray[Any]] = {"predicted": np.where(flagged, "positive", "negative")}
     if scores is not None:
         details |= {"confidence": scores, "right_label": actual}
+        rates[metrics.AUC] = actual.astype(float)
     scored = {metric.name: rate for metric, rate in rates.items()}
     return Marks(tuple(rates), scored, actual != flagged, details, {"positive": positive})
+
+
+def with_scores(marks: Marks, scores: Floats) -> Marks:
+    """Yes-or-no marks, with the positive class's scores for AUC and curves."""
+    actual, flagged = ~np.isnan(marks.scores["recall"]), marks.scores["selection_rate"] == 1
+    return _mark_binary(actual, flagged, scores, positive=marks.settings["positive"])
 
 
 def positive_class(labels: set[str], positive: object) -> str | None:

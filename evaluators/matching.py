@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fiftyone_fairness.analysis.attributes import Floats, Ints
+from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
 from fiftyone_fairness.core.boxes import Overlap, ranges
 
 COCO_IOUS = tuple(np.linspace(0.5, 0.95, 10).tolist())
@@ -48,7 +48,7 @@ def match(
     when it could claim nobody.
     """
     n = len(person_images)
-    person, prediction, rank, iou = _pairs(person_images, prediction_images, confidences, overlap, most)
+    person, prediction, rank, iou = pairs(person_images, prediction_images, confidences, overlap, most)
     matched = _claim(person, prediction, rank, iou, n, np.array(ious))
 
     owner = np.full(len(confidences), -1)
@@ -67,7 +67,16 @@ def match(
     return Matches(matched, best, own, nearest, taker)
 
 
-def _pairs(
+def surest(arenas: Ints, confidences: Floats, most: int = MAX_PREDICTIONS) -> Bools:
+    """Which predictions are among the `most` surest of their arena."""
+    order = _by_image_then_confidence(arenas, confidences)
+    counts = np.unique(arenas, return_counts=True)[1]
+    kept = np.zeros(len(arenas), dtype=bool)
+    kept[order] = ranges(np.zeros_like(counts), counts) < most
+    return kept
+
+
+def pairs(
     person_images: Ints, prediction_images: Ints, confidences: Floats, overlap: Overlap, most: int
 ) -> tuple[Ints, Ints, Ints, Floats]:
     """Every overlapping person and prediction of one image, with the prediction's rank in its image."""

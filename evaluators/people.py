@@ -11,7 +11,7 @@ from fiftyone_fairness.analysis import attributes
 from fiftyone_fairness.analysis.attributes import Attribute, Bools, Ints
 from fiftyone_fairness.analysis.outcomes import CONCEPT
 from fiftyone_fairness.core import facet
-from fiftyone_fairness.core.columns import Scenes
+from fiftyone_fairness.core.columns import Labels, Scenes
 from fiftyone_fairness.core.values import UNKNOWN_WORDS, fold, fold_name, is_number
 from fiftyone_fairness.errors import FairnessError, listing, no_such, tell
 
@@ -59,10 +59,7 @@ class Roll:
         self.scenes = scenes
         self.present = ~scenes.truth.hidden
         self.left_out: dict[str, int] = {}
-        flags = [scenes.truth.fields[name] for name in ("iscrowd", "IsGroupOf") if name in scenes.truth.fields]
-        crowds = np.zeros(len(scenes.truth), dtype=bool)
-        for cells in flags:
-            crowds |= np.array([cell in (1, "1", "true", "True") for cell in cells], dtype=bool)
+        crowds = flagged(scenes.truth, ("iscrowd", "IsGroupOf"))
         self.people = ~crowds
         self.drop(crowds, "crowd regions")
 
@@ -94,6 +91,14 @@ class Roll:
         return np.flatnonzero(self.present)
 
 
+def flagged(labels: Labels, names: Collection[str]) -> Bools:
+    """Which labels have any of these flags set."""
+    found = np.zeros(len(labels), dtype=bool)
+    for name in set(names) & set(labels.fields):
+        found |= np.array([cell in (1, "1", "true", "True") for cell in labels.fields[name]], dtype=bool)
+    return found
+
+
 def labelled(labels: Any, names: Collection[str]) -> Bools:
     """Which labels are among the names, in any letter case."""
     codes, distinct = pd.factorize(labels, use_na_sentinel=False)
@@ -104,7 +109,10 @@ def labelled(labels: Any, names: Collection[str]) -> Bools:
 def classes_of(scenes: Scenes, rows: Ints) -> list[tuple[Any, ...]]:
     """Each person's primary and secondary class."""
     first, second = scenes.truth.labels[rows].tolist(), _pick(scenes.truth.field_or_none("class2"), rows)
-    return [(a,) if b is None or b == "none" else (a, b) for a, b in zip(first, second, strict=True)]
+    return [
+        a if type(a) is tuple else (a,) if b is None or b == "none" else (a, b)
+        for a, b in zip(first, second, strict=True)
+    ]
 
 
 def describe(roll: Roll, rows: Ints, grouping: Grouping) -> dict[str, Attribute]:
@@ -174,7 +182,8 @@ def _read_tutorial_style(cells: dict[str, list[Any]]) -> None:
 
 def _derive(roll: Roll, rows: Ints) -> dict[str, Attribute]:
     truth = roll.scenes.truth
-    derived = {"label": attributes.build("label", truth.labels[rows].tolist(), categorical=True)}
+    label = attributes.build("label", truth.labels[rows].tolist(), categorical=True)
+    derived = {"label": label} if label.values else {}
     area = truth.boxes[rows, 2] * truth.boxes[rows, 3]
     if not np.isnan(area).all():
         heads = np.bincount(truth.images[roll.people], minlength=len(roll.scenes.ids))[truth.images[rows]]

@@ -48,13 +48,13 @@ def evaluate(
     counting, by_class = _counting(scenes, roll, classes is not None, person_labels, model_classes)
     competing = roll.people & scenes.ran[truth.images]
     if use_masks:
-        _check_masks(scenes, roll, counting)
+        check_masks(scenes, roll, counting)
         roll.drop(~truth.masked, "no mask")
         competing &= truth.masked
     rows = roll.rows()
 
     contestants, predictions = np.flatnonzero(competing), np.flatnonzero(counting)
-    confidences = _confidences(scenes, predictions)
+    confidences = confidences_of(scenes, predictions)
     arenas = _arenas(scenes, contestants, predictions) if by_class else None
     matches = match(
         *(arenas or (truth.images[contestants], predicted.images[predictions])),
@@ -152,7 +152,7 @@ def _counting(
     return people.labelled(labels, [PERSON]), False
 
 
-def _check_masks(scenes: Scenes, roll: Roll, counting: Bools) -> None:
+def check_masks(scenes: Scenes, roll: Roll, counting: Bools) -> None:
     if not (scenes.truth.masked & roll.present).any():
         raise FairnessError("None of these people has a mask. Load the dataset with masks, or pass use_masks=False.")
     bare = np.flatnonzero(counting & ~scenes.predictions.masked)
@@ -163,7 +163,7 @@ def _check_masks(scenes: Scenes, roll: Roll, counting: Bools) -> None:
         )
 
 
-def _confidences(scenes: Scenes, predictions: Ints) -> np.ndarray:
+def confidences_of(scenes: Scenes, predictions: Ints) -> np.ndarray:
     confidences = scenes.predictions.confidences[predictions]
     unscored = np.flatnonzero(np.isnan(confidences))
     if 0 < len(unscored) < len(confidences):

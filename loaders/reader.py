@@ -37,6 +37,7 @@ class ReadOptions:
         header: the column names of a file that has no header row.
         unnamed_first: the name of a first column that the header leaves out, as CelebA's does.
         expected: further names that the header may hold.
+        compact: leave a DataFrame's text and categories in pandas' own arrays, for a caller that can read those.
     """
 
     sheet: str | None = None
@@ -46,6 +47,7 @@ class ReadOptions:
     header: Sequence[str] | None = None
     unnamed_first: str | None = None
     expected: Sequence[str] = ()
+    compact: bool = False
 
 
 def read_table(source: TableSource, expected: Collection[object] = (), options: ReadOptions | None = None) -> Table:
@@ -57,12 +59,12 @@ def read_table(source: TableSource, expected: Collection[object] = (), options: 
     options = options or ReadOptions()
     check_choice("decimal", options.decimal, [None, ".", ","])
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source, "the table")
+        return _from_frame(source, "the table", options.compact)
     path = files.existing(source)
     hints = {fold_name(name) for name in (*expected, *options.expected)}
     data = files.read_bytes(path)
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
-        return _from_frame(_read_parquet(data, path), path.name)
+        return _from_frame(_read_parquet(data, path), path.name, options.compact)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise FairnessError(f"{path.name} is an old or password-protected Excel file. Save it as .xlsx or CSV.")
     if data.startswith(b"PK\x03\x04"):
@@ -71,15 +73,18 @@ def read_table(source: TableSource, expected: Collection[object] = (), options: 
     return _from_rows(_text_rows(text, path.name, hints, options), path.name, hints, options)
 
 
-def _from_frame(frame: pd.DataFrame, name: str) -> Table:
+def _from_frame(frame: pd.DataFrame, name: str, compact: bool) -> Table:
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index()
     names = _unique_names([clean(str(column)) for column in frame.columns], name)
-    columns = {}
+    columns: dict[str, Any] = {}
     for i, column in enumerate(names):
         series = frame.iloc[:, i]
         numeric = isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf"
-        columns[column] = series.to_numpy() if numeric else series.astype(object).where(series.notna(), None).to_numpy()
+        if numeric or compact:
+            columns[column] = series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+        else:
+            columns[column] = series.astype(object).where(series.notna(), None).to_numpy()
     if frame.empty:
         raise FairnessError(f"There are no rows in {name}.")
     return Table(name, columns, np.arange(len(frame)), typed=True)

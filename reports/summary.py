@@ -99,7 +99,9 @@ def html(summary: Summary) -> str:
         f"<p><b>{escape(summary.title)}</b></p>",
         table(["Metric", "Value (95% interval)"], [[label, str(value)] for label, value in summary.overall.items()]),
         f"<p>{escape(summary.verdict)}</p>",
-        table(["Finding", "Gap in points" if summary.table.metrics[0].bounded else "Gap"], findings) if findings else "",
+        table(["Finding", "Gap in points" if summary.table.metrics[0].bounded else "Gap"], findings)
+        if findings
+        else "",
         *(f"<p>{escape(line)}</p>" for line in summary.footnotes),
     ]
     return f"<div>{''.join(parts)}</div>"

@@ -63,6 +63,10 @@ def refresh_runs(dataset: fo.Dataset) -> None:
     dataset._doc.reload("runs")
 
 
+def refresh_saved_views(dataset: fo.Dataset) -> None:
+    dataset._doc.reload("saved_views")
+
+
 def merge_schema(dataset: fo.Dataset, fields: dict[str, fo.Field]) -> None:
     """Declare many fields at once. `add_sample_field` reloads the dataset for each."""
     dataset._merge_sample_field_schema(fields)

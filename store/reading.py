@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,14 +49,14 @@ def read_scenes(samples: Samples, request: Request, progress: Progress = False) 
     beside = request.use_masks and schema.kind_of(samples, MASKS) == schema.DETECTIONS and MASKS not in (gt, pred)
     paths = ["filepath", "metadata.width", "metadata.height", *attributes.values(), *truth.paths, *predictions.paths]
     pipeline: list[Document] = [{"$project": dict.fromkeys([*paths, *([MASKS] if beside else [])], True)}]
-    if truth.kind != schema.VALUE:
+    if truth.kind not in schema.OF_SAMPLES:
         unread = ("_cls", "tags", *request.skipped, *(() if request.use_masks else _MASK_KEYS))
         pipeline.append({"$project": {f"{truth.path}.{key}": False for key in unread}})
 
     ids: list[str] = []
     files, sizes, ran = [], [], []
     fields: dict[str, list[Any]] = {name: [] for name in attributes}
-    filtered = truth.kind == schema.DETECTIONS and bool(private.stages(samples))
+    filtered = truth.kind in schema.LISTS and bool(private.stages(samples))
     with (
         no_garbage_collection(),
         track(progress, "Reading labels", 0 if progress is False else len(samples)) as advance,
@@ -101,10 +101,28 @@ def fingerprint(scenes: Scenes, attributes: Collection[str]) -> str:
         digest.update(repr(labels.labels.tolist()).encode())
         for mask, _ in labels.masks.values():
             digest.update(mask.crop)
+        digest.update(repr(labels.shapes).encode() if labels.shapes else b"")
     for fields in (scenes.fields, scenes.truth.fields, scenes.predictions.fields):
         for name in sorted(name for name in fields if name in attributes):
             digest.update(repr((name, fields[name])).encode())
     return digest.hexdigest()
+
+
+def digest(samples: Samples, paths: Collection[str]) -> str:
+    """A digest of whatever these fields hold."""
+    found = hashlib.sha256()
+    for document in private.documents(samples, [{"$project": dict.fromkeys(["filepath", *paths], True)}]):
+        found.update(repr(sorted(document.items())).encode())
+    return found.hexdigest()
+
+
+def read_values(samples: Samples, paths: Sequence[str]) -> Iterator[dict[str, list[Any]]]:
+    """The fields' values as FiftyOne's own objects, by sample id, a chunk at a time."""
+    ids = samples.values("id")
+    for start in range(0, len(ids), _CHUNK):
+        some = samples if len(ids) <= _CHUNK else samples.select(ids[start : start + _CHUNK])
+        own, *columns = some.values(["id", *paths])
+        yield {sample_id: list(cells) for sample_id, *cells in zip(own, *columns, strict=True)}
 
 
 def stamp(samples: Samples, fields: Collection[str]) -> str:
@@ -158,12 +176,15 @@ class _Reader:
         self.kind = None if field is None else schema.kind_of(samples, field)
         self.path = "" if field is None else schema.label_path(samples, field)
         self.with_masks, self.attributes, self.skipped = with_masks, attributes, {*schema.LABEL_BUILTINS, *skipped}
+        if self.kind in (schema.POLYLINES, schema.KEYPOINTS):
+            self.skipped |= {"points", "closed", "filled"}
         keys = ("_id", "label", "bounding_box", "confidence", *(attributes or ()), *(_MASK_KEYS if with_masks else ()))
-        whole = attributes is None or self.kind == schema.VALUE
+        whole = attributes is None or self.kind not in (schema.DETECTIONS, schema.DETECTION, schema.CLASSIFICATION)
         self.paths = [] if field is None else [self.path] if whole else [f"{self.path}.{key}" for key in keys]
         self._parts: list[tuple[np.ndarray, ...]] = []
         self._fields: dict[str, list[Any]] = {}
         self._masks: dict[int, tuple[masks.Mask, masks.Box]] = {}
+        self._shapes: dict[int, Any] = {}
         self._count = 0
 
     def listed(self, chunk: list[Document]) -> list[list[Document]]:
@@ -173,15 +194,25 @@ class _Reader:
         found = [_dig(document, self.path) for document in chunk]
         if self.kind == schema.DETECTIONS:
             return [labels or [] for labels in found]
-        if self.kind == schema.VALUE:
+        if self.kind in schema.LISTS:
+            return [[_outlined(label, self.kind) for label in labels or ()] for labels in found]
+        if self.kind == schema.CLASSIFICATIONS:
+            found = [None if own is None else self._label_set(own) for own in found]
+        if self.kind in schema.OF_SAMPLES:
             return [[] if v is None else [{"_id": d["_id"], "label": v}] for d, v in zip(chunk, found, strict=True)]
+        if self.kind == schema.REGRESSION:
+            found = [own and {**own, "label": own.get("value"), "value": None} for own in found]
         return [[] if label is None else [label] for label in found]
+
+    def _label_set(self, labels: list[Document]) -> tuple[Any, ...]:
+        """The truth's names, or the predictions' names with their confidences."""
+        is_truth = self.attributes is None
+        return tuple(own.get("label") if is_truth else (own.get("label"), own.get("confidence")) for own in labels)
 
     def add(self, listed: list[list[Document]], first_image: int, beside: list[dict[str, Document]] | None) -> None:
         flat = list(itertools.chain.from_iterable(listed))
         positions = np.repeat(np.arange(len(listed)), [len(labels) for labels in listed])
-        names = np.empty(len(flat), dtype=object)
-        names[:] = [label.get("label") for label in flat]
+        names = np.fromiter(map(dict.get, flat, itertools.repeat("label")), object, len(flat))
         boxes = [box if len(box := label.get("bounding_box") or ()) == 4 else _NO_BOX for label in flat]
         self._parts.append(
             (
@@ -199,6 +230,8 @@ class _Reader:
                 label = beside[positions[i]].get(str(label.get("person_id")), label)
             if _has_mask(label) and len(label.get("bounding_box") or ()) == 4:
                 self._masks[self._count + i] = (_mask(label), tuple(label["bounding_box"]))
+        if self.kind in (schema.POLYLINES, schema.KEYPOINTS):
+            self._shapes |= {self._count + i: label.get("points") or [] for i, label in enumerate(flat)}
         self._count += len(flat)
 
     def _add_attributes(self, flat: list[Document]) -> None:
@@ -220,7 +253,7 @@ class _Reader:
         if not self._parts:
             self.add([], 0, None)
         ids, at, names, boxes, confidences, hidden = map(np.concatenate, zip(*self._parts, strict=True))
-        return Labels(ids.astype("U24"), at, names, boxes, confidences, hidden, self._masks, self._fields)
+        return Labels(ids.astype("U24"), at, names, boxes, confidences, hidden, self._masks, self._fields, self._shapes)
 
 
 def _with_neighbours(
@@ -236,6 +269,21 @@ def _with_neighbours(
         own = [visible.pop(label["_id"], {**label, "_hidden": True}) for label in everyone.get(document["_id"], [])]
         merged.append(own + list(visible.values()))
     return merged
+
+
+def _outlined(label: Document, kind: str) -> Document:
+    """A polygon or a pose with a box around it. A pose also gets COCO's flat list, in fractions of the image."""
+    listed = label.get("points") or []
+    points = np.array(listed if kind == schema.KEYPOINTS else [p for own in listed for p in own], dtype=float)
+    points = points.reshape(-1, 2)
+    shown = np.isfinite(points).all(axis=1)
+    seen = points[shown] if shown.any() else np.zeros((1, 2))
+    label = {**label, "bounding_box": [*seen.min(axis=0), *np.ptp(seen, axis=0)]}
+    if kind == schema.KEYPOINTS:
+        scores = [own for own in label.get("confidence") or () if own is not None and own == own]
+        label["confidence"] = label.get("score", np.mean(scores) if scores else None)
+        label["keypoints"] = np.column_stack((points, shown)).ravel().tolist()
+    return label
 
 
 def _person_masks(document: Document) -> dict[str, Document]:

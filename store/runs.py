@@ -30,9 +30,9 @@ class Run:
     record: dict[str, Any]
 
 
-def check_key(key: object) -> None:
+def check_key(key: object, role: str = "an audit's key") -> None:
     if not isinstance(key, str) or not key.strip() or not key.isprintable():
-        raise FairnessError(f"{key!r} cannot be an audit's key. Give a short line of text.")
+        raise FairnessError(f"{key!r} cannot be {role}. Give a short line of text.")
 
 
 def current(samples: Samples) -> dict[str, Run]:

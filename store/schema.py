@@ -12,7 +12,29 @@ from fiftyone_fairness.store.datasets import INFO_KEY
 from fiftyone_fairness.store.private import Samples
 
 DETECTIONS, DETECTION, CLASSIFICATION, VALUE = "detections", "detection", "classification", "value"
-_KINDS = {fo.Detections: DETECTIONS, fo.Detection: DETECTION, fo.Classification: CLASSIFICATION}
+POLYLINES, KEYPOINTS, CLASSIFICATIONS, REGRESSION = "polylines", "keypoints", "classifications", "regression"
+LISTS = (DETECTIONS, POLYLINES, KEYPOINTS)
+"""Kinds that hold any number of objects in an image, in a list of the kind's name."""
+OBJECTS = (DETECTION, *LISTS)
+OF_SAMPLES = (VALUE, CLASSIFICATIONS)
+"""Kinds whose rows are known by their sample's id."""
+_KINDS = {
+    fo.Detections: DETECTIONS,
+    fo.Detection: DETECTION,
+    fo.Classification: CLASSIFICATION,
+    fo.Polylines: POLYLINES,
+    fo.Keypoints: KEYPOINTS,
+    fo.Classifications: CLASSIFICATIONS,
+    fo.Regression: REGRESSION,
+}
+_FITTING = {
+    DETECTIONS: (DETECTIONS, POLYLINES, KEYPOINTS, CLASSIFICATION),
+    DETECTION: (DETECTIONS, CLASSIFICATION),
+    POLYLINES: (POLYLINES, DETECTIONS),
+    KEYPOINTS: (KEYPOINTS, DETECTIONS),
+    CLASSIFICATIONS: (CLASSIFICATIONS,),
+    REGRESSION: (REGRESSION,),
+}
 _SCALARS = (fo.StringField, fo.IntField, fo.BooleanField, fo.FloatField)
 _SAMPLE_BUILTINS = {"id", "filepath", "tags", "metadata", "created_at", "last_modified_at", "sample_id"}
 LABEL_BUILTINS = {
@@ -51,7 +73,16 @@ def fields_of(samples: Samples, *kinds: str) -> list[str]:
 
 def label_path(samples: Samples, field: str) -> str:
     """Where a field's labels are."""
-    return f"{field}.detections" if kind_of(samples, field) == DETECTIONS else field
+    kind = kind_of(samples, field)
+    return f"{field}.{kind}" if kind in (*LISTS, CLASSIFICATIONS) else field
+
+
+def exists(samples: Samples, path: object) -> bool:
+    return isinstance(path, str) and bool(path) and samples.get_field(path) is not None
+
+
+def holds_fractions(samples: Samples, path: str) -> bool:
+    return isinstance(samples.get_field(path), fo.FloatField)
 
 
 def label_attributes(samples: Samples, field: str) -> dict[str, fo.Field]:
@@ -88,8 +119,11 @@ def model_outputs(samples: Samples, gt_field: str) -> set[str]:
 
 def prediction_fields(samples: Samples, gt_field: str) -> list[str]:
     """What could be evaluated against this ground truth: label fields, and what models wrote onto the people."""
-    kinds = [CLASSIFICATION, *([DETECTIONS] if kind_of(samples, gt_field) in (DETECTIONS, DETECTION) else [])]
-    fields = [name for name in fields_of(samples, *kinds) if name not in (gt_field, MASKS)]
+    kind = kind_of(samples, gt_field)
+    fields = fields_of(samples, *_FITTING.get(kind or "", (CLASSIFICATION, CLASSIFICATIONS, REGRESSION)))
+    if kind in (VALUE, CLASSIFICATION, REGRESSION):
+        fields += [name for name in fields_of(samples, VALUE) if holds_fractions(samples, name)]
+    fields = [name for name in fields if name not in (gt_field, MASKS)]
     own = label_attributes(samples, gt_field)
     return fields + [name for name, declared in own.items() if _recorded(declared) or f"{name}_confidence" in own]
 

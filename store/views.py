@@ -28,7 +28,7 @@ def of_people(
     if len(ids) > MOST_IDS:
         raise FairnessError(f"A view holds at most {MOST_IDS:,} people, and these are {len(ids):,}. Narrow the group.")
     images = np.unique(sample_ids)
-    if schema.require_kind(dataset, gt_field, "ground-truth") not in (schema.DETECTIONS, schema.DETECTION):
+    if schema.require_kind(dataset, gt_field, "ground-truth") not in schema.OBJECTS:
         return dataset.select(images.tolist())
     view = dataset.select(images.tolist()) if len(images) <= _FEW_SAMPLES else dataset
     view = view.filter_labels(gt_field, _among(ids.tolist()))
@@ -38,7 +38,7 @@ def of_people(
     chosen = {field: own for field, own in drawn.items() if own is not None and room}
     for field, own in chosen.items():
         view = view.filter_labels(field, _among(np.unique(own[own != ""]).tolist()), only_matches=False)
-    if not patches:
+    if not patches or schema.kind_of(dataset, gt_field) == schema.KEYPOINTS:
         return view
 
     view = view.to_patches(gt_field, other_fields=list(drawn) or None)
@@ -53,6 +53,29 @@ def of_people(
     return view
 
 
+def of_images(dataset: fo.Dataset, sample_ids: Ids, labels: dict[str, Ids]) -> fo.DatasetView:
+    """These images in this order, with only the named labels of each field."""
+    size = len(sample_ids) + sum(map(len, labels.values()))
+    if size > MOST_IDS:
+        raise FairnessError(
+            f"A view holds at most {MOST_IDS:,} images and labels, and these are {size:,}. Narrow the group."
+        )
+    ids = list(dict.fromkeys(sample_ids.tolist()))
+    view = dataset.select(ids, ordered=len(ids) <= _FEW_SAMPLES)
+    for field, own in labels.items():
+        view = view.filter_labels(field, _among(own.tolist()), only_matches=False) if dataset.has_field(field) else view
+    return view
+
+
+def saved_names(dataset: fo.Dataset) -> list[str]:
+    private.refresh_saved_views(dataset)
+    return dataset.list_saved_views()
+
+
+def samples_in(view: Samples) -> list[str]:
+    return view.values("sample_id" if private.is_generated(view) and view.has_field("sample_id") else "id")
+
+
 def people_in(view: Samples, gt_field: str) -> list[str]:
     """The ids of the people in any view of the dataset."""
     if private.patches_field(view) == gt_field:
@@ -60,7 +83,7 @@ def people_in(view: Samples, gt_field: str) -> list[str]:
     view = as_source(view, gt_field)
     if not view.has_field(gt_field):
         view = private.root(view).select(view.values("id"))
-    if schema.kind_of(view, gt_field) == schema.VALUE:
+    if schema.kind_of(view, gt_field) in schema.OF_SAMPLES:
         return view.values("id")
     return [i for i in view.values(f"{schema.label_path(view, gt_field)}.id", unwind=True) if i is not None]
 

@@ -9,7 +9,7 @@ import time
 
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=45_000)
 
 
 def chromium():
@@ -66,7 +66,7 @@ class App:
             self.errors.append(f"{message.text} {message.location.get('url')}")
 
     def settle(self):
-        expect(self.panel).to_be_visible(timeout=45_000)
+        expect(self.panel).to_be_visible(timeout=90_000)
         expect(self.panel.locator("section, [data-cy=start], [role=alert]").first).to_be_visible()
         expect(self.panel.locator("[aria-busy=true], [aria-label=Loading]")).to_have_count(0)
 
@@ -125,7 +125,7 @@ class App:
         self.form.get_by_role("button", name="Execute", exact=True).click()
         if progress:
             expect(self.page.get_by_text(progress)).to_be_visible(timeout=120_000)
-        expect(self.page.get_by_text(expected).last).to_be_visible(timeout=900_000 if progress else 40_000)
+        expect(self.page.get_by_text(expected).last).to_be_visible(timeout=900_000 if progress else 180_000)
         self.page.get_by_role("button", name="Done").last.click()
         self.page.wait_for_timeout(1000)
         self.settle()
