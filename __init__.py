@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.app import launch_app
     from fiftyone_fairness.api.audit import Audit
     from fiftyone_fairness.api.audits import delete_audit, list_audits, load_audit, rename_audit, rerun_audit
+    from fiftyone_fairness.api.checking import check, run_check
     from fiftyone_fairness.api.comparison import Comparison, compare
     from fiftyone_fairness.api.evaluation import evaluate
     from fiftyone_fairness.api.faces import load_pairs
@@ -26,9 +27,11 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.inference import apply_clip, apply_detector
     from fiftyone_fairness.api.joining import add_attributes
     from fiftyone_fairness.api.loading import load_coco, load_facet, load_table
+    from fiftyone_fairness.api.reporting import write_report
     from fiftyone_fairness.api.suites import SuiteResult, delete_suite, list_suites, run_suite, save_suite
     from fiftyone_fairness.api.tables import evaluate_table
     from fiftyone_fairness.api.verification import evaluate_pairs
+    from fiftyone_fairness.checks.results import CheckReport, CheckResult
     from fiftyone_fairness.errors import FairnessError, FairnessWarning
     from fiftyone_fairness.evaluators.custom import Workflow
 
@@ -36,6 +39,8 @@ __version__ = "0.2.0"
 __all__ = [
     "Audit",
     "BiometricSummary",
+    "CheckReport",
+    "CheckResult",
     "ClassReport",
     "Comparison",
     "Estimate",
@@ -51,6 +56,7 @@ __all__ = [
     "apply_clip",
     "apply_detector",
     "biometric_summary",
+    "check",
     "compare",
     "delete_audit",
     "delete_suite",
@@ -68,8 +74,10 @@ __all__ = [
     "load_table",
     "rename_audit",
     "rerun_audit",
+    "run_check",
     "run_suite",
     "save_suite",
+    "write_report",
 ]
 
 _PACKAGE = "fiftyone_fairness"
@@ -82,6 +90,7 @@ _MODULES = {
     "api.app": ("launch_app",),
     "api.audit": ("Audit",),
     "api.audits": ("delete_audit", "list_audits", "load_audit", "rename_audit", "rerun_audit"),
+    "api.checking": ("check", "run_check"),
     "api.comparison": ("Comparison", "compare"),
     "api.evaluation": ("evaluate",),
     "api.faces": ("load_pairs",),
@@ -89,9 +98,11 @@ _MODULES = {
     "api.inference": ("apply_clip", "apply_detector"),
     "api.joining": ("add_attributes",),
     "api.loading": ("load_coco", "load_facet", "load_table"),
+    "api.reporting": ("write_report",),
     "api.suites": ("SuiteResult", "delete_suite", "list_suites", "run_suite", "save_suite"),
     "api.tables": ("evaluate_table",),
     "api.verification": ("evaluate_pairs",),
+    "checks.results": ("CheckReport", "CheckResult"),
     "errors": ("FairnessError", "FairnessWarning"),
     "evaluators.custom": ("Workflow",),
 }

@@ -32,11 +32,11 @@ class Pair:
     before: Outcomes
     after: Outcomes
 
-    def change(self, group: Mapping[str, Any] | None, concept: object, metric: str | None) -> Gap:
+    def change(self, group: Mapping[str, Any] | None, concept: object, metric: str | None, level: float = LEVEL) -> Gap:
         """The change in a group's value."""
         resolved = self.before.resolve(group)
         scopes = self._scopes(concept, metric, resolved)
-        return _change(scopes, [(scope.members(resolved), None) for scope in scopes])
+        return _change(scopes, [(scope.members(resolved), None) for scope in scopes], level)
 
     def gap_change(
         self, group: Mapping[str, Any], reference: Mapping[str, Any] | None, concept: object, metric: str | None

@@ -7,6 +7,8 @@ from typing import Any
 import pandas as pd
 
 DOTS, LINES, BARS, SCATTER, MATRIX = "dots", "lines", "bars", "scatter", "matrix"
+MOST_ROWS = 40
+"""The most rows that a chart of dots or bars draws."""
 
 
 @dataclass(frozen=True, eq=False)

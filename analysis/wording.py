@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.results import Gap, decimals
 from fiftyone_fairness.core.values import Value
@@ -83,6 +85,13 @@ def interval(value: float, low: float, high: float, metric: Metric, *, signed: b
     shown = [(100 if metric.bounded else 1) * x for x in (value, low, high)]
     style = f"{'+' if signed else ''},.{decimals(*shown, least=1 if metric.bounded else 2)}f"
     return "{} ({} to {})".format(*(format(x, style).replace("inf", "\u221e") for x in shown))
+
+
+def intervals(frame: pd.DataFrame, metric: Metric, name: str = "value", *, signed: bool = False) -> list[str]:
+    """`interval` for each row: of `value, low, high`, or of another column and its `_low` and `_high`."""
+    ends = ["low", "high"] if name == "value" else [f"{name}_low", f"{name}_high"]
+    rows = frame[[name, *ends]].to_numpy(dtype=float)
+    return [interval(value, low, high, metric, signed=signed) for value, low, high in rows]
 
 
 def _phrase(name: str, values: list[Value]) -> str:

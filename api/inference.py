@@ -1,8 +1,10 @@
 """Running a detector or CLIP over a dataset."""
 
+import contextlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 # What may differ between two runs into one field.
 _INCIDENTAL = ("created", "device", "library", "revision", "unreadable")
 _MOST_RECORDED = 1000
+_expected: ContextVar[str | None] = ContextVar("fairness_weights", default=None)
 
 
 @dataclass(frozen=True)
@@ -162,6 +165,16 @@ def apply_clip(
         return _run(samples, path, engine, record, jobs, batch_size or engine.usual_batch(32, 256), write, progress)
 
 
+@contextlib.contextmanager
+def expecting_weights(digest: str | None) -> Iterator[None]:
+    """Within this, a model with other weights is refused before it writes anything."""
+    token = _expected.set(digest)
+    try:
+        yield
+    finally:
+        _expected.reset(token)
+
+
 def _detector(model: Any, scheduler: Any) -> tuple[Callable[..., Model], Any]:
     """The class that runs a model, and the model as that class takes it."""
     from fiftyone_fairness.store import zoo
@@ -194,6 +207,8 @@ def _claim(
     from fiftyone_fairness.store import schema, writing
 
     record = {**engine.identity, **settings, "device": engine.device, "created": now()}
+    if _expected.get() not in (None, record.get("weights")):
+        raise FairnessError(f"{record['model']} does not have the weights that the audit's predictions came from.")
     earlier = schema.provenance(samples, paths[0])
     if overwrite or not writing.in_use(samples, paths[0]):
         writing.delete_fields(samples, paths)

@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 
-def to_json(value: Any) -> Any:
-    """Tables become lists of rows. NaN and infinity become None, as FiftyOne would send them as objects."""
+def to_json(value: Any, *, infinite: bool = False) -> Any:
+    """Tables become lists of rows, and NaN None. So does infinity, unless `infinite` makes it "inf" or "-inf"."""
     if isinstance(value, pd.DataFrame):
         value = value.to_dict("records")
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
         value = dataclasses.asdict(value)
     if isinstance(value, Mapping):
-        return {str(key): to_json(item) for key, item in value.items()}
+        return {str(key): to_json(item, infinite=infinite) for key, item in value.items()}
     if isinstance(value, list | tuple | set | range | np.ndarray):
-        return [to_json(item) for item in value]
+        return [to_json(item, infinite=infinite) for item in value]
     if isinstance(value, np.generic):
         value = value.item()
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value) if infinite and math.isinf(value) else None
+    return value

@@ -20,12 +20,13 @@ from fiftyone_fairness.errors import FairnessError, check_choice, collect_notes,
 from fiftyone_fairness.evaluators import class_calls, classification, regression
 from fiftyone_fairness.evaluators.class_calls import ClassScores
 from fiftyone_fairness.evaluators.classification import Marks
-from fiftyone_fairness.loaders.reader import TableSource, read_table
+from fiftyone_fairness.loaders.people_table import Layout
+from fiftyone_fairness.loaders.reader import ReadOptions, TableSource, read_table
 from fiftyone_fairness.loaders.table import Table
 
 SCORES = "scores"
-_LAYOUT_OPTIONS = ("one_hot", "votes", "lists", "unknown", "bins", "sheet", "encoding", "separator", "decimal")
-_OPTIONS = (*_LAYOUT_OPTIONS, "header", "positive", "threshold", "labels", "tolerance")
+LAYOUT_OPTIONS = ("one_hot", "votes", "lists", "unknown", "bins", "sheet", "encoding", "separator", "decimal")
+_OPTIONS = (*LAYOUT_OPTIONS, "header", "positive", "threshold", "labels", "tolerance")
 TASKS = (SCORES, classification.TASK, class_calls.MULTILABEL, regression.TASK)
 
 
@@ -62,14 +63,14 @@ def evaluate_table(
     check_options(task_options, _OPTIONS, "a table")
     check_choice("task", task, [None, *TASKS])
     names = names_list(attributes, "attributes")
-    layout = table_layout(attributes=names, **{k: v for k, v in task_options.items() if k in _LAYOUT_OPTIONS})
+    layout = table_layout(attributes=names, **{k: v for k, v in task_options.items() if k in LAYOUT_OPTIONS})
     roles = {"score": score, "truth": truth, "prediction": prediction, "concept": concept, "cluster": cluster, "id": id}
     options = {name: value for name, value in task_options.items() if value is not None}
     labels = names_list(options.get("labels", ()), "labels")
     found_task = _find_task(task, {role for role, name in roles.items() if name is not None}, bool(labels))
     with collect_notes() as notes:
-        reading = replace(layout.reading, header=options.get("header"))
-        rows = read_table(table, [*names, *labels, *(name for name in roles.values() if name is not None)], reading)
+        hints = [*names, *labels, *(name for name in roles.values() if name is not None)]
+        rows = read_table(table, hints, reading(layout, options))
         columns = {role: rows.require(name) for role, name in roles.items() if name is not None}
         ids = rows.unique_ids(columns["id"]).astype(str) if id is not None else np.arange(len(rows)).astype(str)
         kept, left_out = _complete_rows(rows, columns, labels, found_task)
@@ -83,7 +84,7 @@ def evaluate_table(
         outcomes = Outcomes(
             task=found_task,
             ids=ids,
-            clusters=_clusters(rows, columns.get("cluster")),
+            clusters=clusters(rows, columns.get("cluster")),
             attributes=_attributes(layout.attributes.read(rows), classes, class_column, layout.bins),
             metrics=marks.metrics,
             scores=marks.scores,
@@ -108,6 +109,10 @@ def evaluate_table(
     return Audit(outcomes, {**record, "notes": list(notes)})
 
 
+def reading(layout: Layout, options: Mapping[str, Any]) -> ReadOptions:
+    return replace(layout.reading, header=options.get("header"))
+
+
 def _find_task(task: str | None, roles: set[str], labels: bool) -> str:
     results = roles & {"score", "prediction"} | ({"labels"} if labels else set())
     if not results or ("truth" not in roles and results != {"score"}) or (labels and len(results) > 1):
@@ -116,7 +121,9 @@ def _find_task(task: str | None, roles: set[str], labels: bool) -> str:
         )
     fitting = [SCORES] if "truth" not in roles else [classification.TASK]
     if "truth" in roles and results != {"score"}:
-        fitting += [class_calls.MULTILABEL] * ("concept" not in roles) + [regression.TASK] * (not labels)
+        fitting += ([class_calls.MULTILABEL] if "concept" not in roles else []) + (
+            [regression.TASK] if not labels else []
+        )
     if task not in (None, *fitting):
         raise FairnessError(
             f"These columns are for the task {' or '.join(map(repr, fitting))}, not {task!r}. Leave `task` out."
@@ -186,8 +193,8 @@ def _mark(
         )
     if sum(isinstance(cell, float) for cell in set(predicted)) > MOST_NUMBERS_UNBINNED:
         tell(
-            f"{rows.name}: {columns['prediction']} looks like measurements, not classes. Pass task='regression' or, if it "
-            "is the positive class's score, name it as score=."
+            f"{rows.name}: {columns['prediction']} looks like measurements, not classes. Pass task='regression' "
+            "or, if it is the positive class's score, name it as score=."
         )
     marks = classification.mark(classes, predicted, positive=positive)
     if "score" in columns and "positive" in marks.settings:
@@ -221,7 +228,7 @@ def _label_sets(rows: Table, column: str, separators: Mapping[str, str]) -> list
     return [tuple(cell) if isinstance(cell, list) else () if cell is None else (cell,) for cell in cells]
 
 
-def _clusters(rows: Table, column: str | None) -> np.ndarray:
+def clusters(rows: Table, column: str | None) -> np.ndarray:
     if column is None:
         return np.arange(len(rows))
     cells = rows.columns[column]

@@ -75,11 +75,13 @@ def predict(function: str, *, dataset: str, **options: Any) -> None:
     )
 
 
-def evaluate(
-    *, dataset: str | None = None, table: str | None = None, by: list[str] | None = None, **options: Any
-) -> None:
-    if table is not None:
-        audit = fof.evaluate_table(table, **{"attributes": by or [], **options})
+def evaluate(*, dataset: str | None = None, by: list[str] | None = None, **options: Any) -> None:
+    if "pairs" in options:
+        audit = of_file(by or [], options | ({} if dataset is None else {"samples": _open(dataset)}))
+    elif (dataset is None) != ("table" in options):
+        raise FairnessError("Name what to audit: one of --dataset, --table and --pairs.")
+    elif dataset is None:
+        audit = of_file(by or [], options)
     elif "pred_field" not in options:
         raise FairnessError("With --dataset, name the predictions with --pred-field.")
     else:
@@ -88,6 +90,13 @@ def evaluate(
     for attribute in by or ():
         print()
         _print_groups(audit, [attribute])
+
+
+def of_file(attributes: list[str], flags: dict[str, Any]) -> "fof.Audit":
+    """The audit of --table or --pairs. `attributes` are those to use without --attributes."""
+    renamed = {"baseline_group": "baseline", "face_table": "faces"}
+    options: dict[str, Any] = {"attributes": attributes, **{renamed.get(k, k): value for k, value in flags.items()}}
+    return fof.evaluate_pairs(**options) if "pairs" in options else fof.evaluate_table(**options)
 
 
 def _open(name: str | None) -> Any:

@@ -1,10 +1,12 @@
 """The `fiftyone-fairness` command: parse, call one public function, print."""
 
 import sys
+import traceback
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from fiftyone_fairness.cli import gate
 from fiftyone_fairness.cli.parser import build_parser
 from fiftyone_fairness.errors import FairnessError, FairnessWarning
 
@@ -15,6 +17,8 @@ INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     options = vars(build_parser().parse_args(argv))
     run = options.pop("run")
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("default", FairnessWarning)
         warnings.showwarning = _show_note
@@ -22,6 +26,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             return run(**options) or 0
         except FairnessError as error:
             print(f"error: {error}", file=sys.stderr)
+            return BAD_INPUT
+        except Exception:
+            if run is not gate.check:
+                raise
+            # Python's own exit status for a crash is 1, which here means that the model failed.
+            traceback.print_exc()
             return BAD_INPUT
         except KeyboardInterrupt:
             return INTERRUPTED

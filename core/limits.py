@@ -14,6 +14,7 @@ DEFAULTS = {
     "ARCHIVE_FILES": 5_000_000,
     "GROUPS": 1_000,
     "CELLS": 200_000,
+    "DISTANCES": 20_000,
 }
 
 

@@ -18,6 +18,7 @@ UNKNOWN = "unknown"
 UNKNOWN_WORDS = frozenset(
     {"", UNKNOWN, "nan", "n/a", "null", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!"}
 )
+YES_NO = (("1", "0"), ("1", "-1"), ("true", "false"), ("yes", "no"), ("y", "n"), ("positive", "negative"))
 
 _MONTH = "jan|feb|mar|mär|mrz|apr|may|mai|jun|jul|aug|sep|oct|okt|nov|dec|dez"
 _DATE = re.compile(

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from fiftyone_fairness.analysis import metrics, units
 from fiftyone_fairness.analysis.attributes import Bools, Floats
 from fiftyone_fairness.analysis.metrics import Metric
-from fiftyone_fairness.core.values import UNKNOWN_WORDS, fold, plain
+from fiftyone_fairness.core.values import UNKNOWN_WORDS, YES_NO, fold, plain
 from fiftyone_fairness.errors import FairnessError, listing, no_such
 
 TASK = "classification"
-_YES_NO = (("1", "0"), ("1", "-1"), ("true", "false"), ("yes", "no"), ("y", "n"), ("positive", "negative"))
 _OF_TWO_CLASSES = (
     metrics.TPR, metrics.FNR, metrics.FPR, metrics.TNR, metrics.PRECISION, metrics.ACCURACY, metrics.SELECTION_RATE,
     metrics.F1,
@@ -118,7 +117,7 @@ def with_scores(marks: Marks, scores: Floats) -> Marks:
 def positive_class(labels: set[str], positive: object) -> str | None:
     """The key of the positive class, or None if these are not yes-or-no labels."""
     if positive is None:
-        return next((yes for yes, no in _YES_NO if labels <= {yes, no}), None)
+        return next((yes for yes, no in YES_NO if labels <= {yes, no}), None)
     if key(positive) not in labels and len(labels) > 1:
         raise no_such("class to take as positive", positive, sorted(labels))
     return key(positive)

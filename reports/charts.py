@@ -1,6 +1,7 @@
 """Drawing a `Chart` with Matplotlib: as a figure for notebooks, or as SVG for the report and the panel."""
 
 import io
+import re
 import threading
 import warnings
 from typing import Any
@@ -8,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from fiftyone_fairness.analysis import exhibits
-from fiftyone_fairness.analysis.exhibits import Chart
+from fiftyone_fairness.analysis.exhibits import MOST_ROWS, Chart
 from fiftyone_fairness.errors import shorten
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c8c8c", "#b8a900")
 _DASHES = ("-", "--", "-.", ":")
 _TONES = {"pass": "#009e73", "fail": "#d55e00", "inconclusive": "#e69f00", "worse": "#d55e00", "muted": "#8c8c8c"}
-_MOST_ROWS = 40
+_IDS = re.compile(r' id="|href="#|url\(#')
 _settings = threading.Lock()
 
 
@@ -24,10 +25,10 @@ def figure(chart: Chart, title: str = "", *, dark: bool = False, width: float = 
     from matplotlib.figure import Figure
 
     with _settings, matplotlib.rc_context(_style(dark)):
-        data = chart.data[:_MOST_ROWS] if chart.kind == exhibits.DOTS else chart.data
+        data = chart.data[:MOST_ROWS] if chart.kind == exhibits.DOTS else chart.data
         rows = {
             exhibits.DOTS: len(data),
-            exhibits.BARS: 0.75 * min(len(data), 2 * _MOST_ROWS),
+            exhibits.BARS: 0.75 * min(len(data), 2 * MOST_ROWS),
             exhibits.MATRIX: 1.3 * len(data) + 1,
         }
         drawn = Figure(figsize=(width, 0.85 + 0.24 * rows.get(chart.kind, 9) + 0.3 * bool(title)), layout="constrained")
@@ -47,8 +48,8 @@ def figure(chart: Chart, title: str = "", *, dark: bool = False, width: float = 
         return drawn
 
 
-def svg(chart: Chart, *, dark: bool = False, width: float = 6.4) -> str:
-    """An `<svg>` element whose text is still text."""
+def svg(chart: Chart, *, dark: bool = False, width: float = 6.4, prefix: str = "") -> str:
+    """An `<svg>` element whose text is still text. `prefix` keeps its ids apart from those of others on a page."""
     import matplotlib
 
     drawn, buffer = figure(chart, dark=dark, width=width), io.StringIO()
@@ -58,7 +59,8 @@ def svg(chart: Chart, *, dark: bool = False, width: float = 6.4) -> str:
         drawn.savefig(
             buffer, format="svg", transparent=True, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
         )
-    return buffer.getvalue()[buffer.getvalue().index("<svg") :]
+    element = buffer.getvalue()[buffer.getvalue().index("<svg") :]
+    return re.sub(r"<[^>]+>", lambda tag: _IDS.sub(rf"\g<0>{prefix}", tag.group()), element)
 
 
 def _style(dark: bool) -> Any:
@@ -102,7 +104,7 @@ def _dots(ax: Any, chart: Chart, data: Any, scale: int) -> None:
 
 
 def _bars(ax: Any, chart: Chart, data: Any, scale: int) -> None:
-    labels, series = list(dict.fromkeys(data["label"]))[:_MOST_ROWS], list(dict.fromkeys(data["series"]))
+    labels, series = list(dict.fromkeys(data["label"]))[:MOST_ROWS], list(dict.fromkeys(data["series"]))
     height, bars = 0.8 / max(len(series), 1), []
     for i, name in enumerate(series):
         own = data[(data["series"] == name) & data["label"].isin(labels)]
