@@ -101,7 +101,7 @@ def apply_detector(
             writing.write_labels(samples, label_field, {job.sample_id: labels for job, labels in done.results})
 
         return _run(
-            samples, label_field, engine, record, jobs, batch_size or engine.usual_batch(4, 32), write, progress
+            samples, label_field, engine, record, jobs, batch_size or engine.usual_batch(4, 64), write, progress
         )
 
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -87,11 +88,24 @@ def _timed(apply, dataset, field):
     return time_taken, f"({len(dataset) / time_taken:.3g} images/s)"
 
 
+def _decoding(dataset, device, longest):
+    """The seconds that Pillow alone takes to decode the photos, on as many threads as we use."""
+
+    def decode(path):
+        with Image.open(path) as image:
+            image.draft("RGB", tuple(side * longest // max(image.size) for side in image.size))
+            image.load()
+
+    paths = dataset.values("filepath")
+    with ThreadPoolExecutor(1 if device == "cpu" else min(os.cpu_count(), 16)) as pool:
+        return seconds(lambda: list(pool.map(decode, paths)))
+
+
 def _peer(run, dataset):
-    """FiftyOne's seconds, warmed up and scaled from at most 224 photos."""
+    """FiftyOne's seconds, warmed up and scaled from at most 112 photos."""
     run(dataset.limit(2))
-    some = dataset.limit(224)
-    return seconds(lambda: run(some)) * len(dataset) / len(some), "" if len(some) == len(dataset) else " (224, scaled)"
+    some = dataset.limit(112)
+    return seconds(lambda: run(some)) * len(dataset) / len(some), "" if len(some) == len(dataset) else " (112, scaled)"
 
 
 def _detector(dataset, device):
@@ -101,11 +115,12 @@ def _detector(dataset, device):
     reduced, rate = _timed(apply, dataset, "reduced")
     full, full_rate = _timed(partial(apply, reduced_decode=False), dataset, "full")
     network = load(weights.yolo()).model.fuse(verbose=False).eval().to(device)
-    batches = (1, 4) if device == "cpu" else (32,)
+    batches = (1, 4) if device == "cpu" else (64,)
     bare = min(_forward(network, (3, 448, 640), len(dataset), batch) for batch in batches)
     model = load(weights.yolo()).to(device)
     theirs, scaled = _peer(lambda view: view.apply_model(model, label_field="theirs", confidence_thresh=0.001), dataset)
     longer(f"`apply_detector`, YOLOv8s {rate}", reduced, "bare forward pass", bare, 1.15)
+    longer("the same", reduced, "decoding the JPEGs alone", _decoding(dataset, device, 640))
     longer(f"the same, full decode {full_rate}", full, "bare forward pass", bare)
     faster("`apply_detector`, YOLOv8s", reduced, f"`apply_model`{scaled}", theirs, 1.5)
     audits = [fof.evaluate(dataset, field, person_labels=["Normal", "Fall"]) for field in ("full", "reduced")]
@@ -133,4 +148,5 @@ def _clip(dataset, device):
         lambda view: [wrapper.predict(patch) for patch in ImagePatchesExtractor(view, "ground_truth")], dataset
     )
     longer(f"`apply_clip`, ViT-B/32, {n:,} people {rate}", ours, "bare forward pass", bare, 1.15)
+    longer("the same", ours, "decoding the JPEGs alone, at full size", _decoding(dataset, device, 2250))
     faster("`apply_clip`, ViT-B/32", ours, f"FiftyOne's open_clip model on each patch{scaled}", theirs, 1.5)

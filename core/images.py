@@ -98,6 +98,8 @@ def read_detailed(path: str, pixels: int | None, region: tuple[float, float]) ->
 def _decode(image: Image.Image, scale: float) -> Image.Image:
     if scale <= 0.5:
         image.draft("RGB", (math.ceil(image.width * scale), math.ceil(image.height * scale)))
+    # Each block that is read hands Python's lock to another thread and back.
+    image.decodermaxblock = 2**22  # type: ignore[attr-defined]
     image.load()
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I;16"):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from fiftyone_fairness.core import images, masks
@@ -47,7 +48,7 @@ class ClipClassifier:
         self.device, self.settings = base.choose_device(settings.device), settings
         architecture, pretrained = _split(name, open_clip)
         try:
-            self.model, _, self.transform = open_clip.create_model_and_transforms(
+            self.model, _, transform = open_clip.create_model_and_transforms(
                 architecture, pretrained, require_pretrained=True, image_resize_mode=_FITS[settings.fit]
             )
             tokenizer = open_clip.get_tokenizer(architecture)
@@ -63,6 +64,11 @@ class ClipClassifier:
             "classes": list(settings.classes),
         }
         self.model.to(self.device).eval()
+        # The last two steps make floats and normalise them. `predict` does that to a whole batch, on the device.
+        *self.steps, _, normalise = transform.transforms
+        self.mean, self.std = (
+            torch.tensor(own, device=self.device)[:, None, None] for own in (normalise.mean, normalise.std)
+        )
         size = open_clip.get_model_preprocess_cfg(self.model)["size"]
         self.size = size if isinstance(size, int) else max(size)
         prompts = [settings.prompt.replace("{}", name.replace("_", " ")) for name in settings.classes]
@@ -73,30 +79,37 @@ class ClipClassifier:
             self.text = torch.cat(parts).T * self.model.logit_scale.exp()
 
     def prepare(self, job: Job) -> list[Any]:
-        """A tensor for each person, from one decoding of the image; None for a box that lies outside it."""
+        """The pixels of each person, from one decoding of the image; None for a box that lies outside it."""
         boxes = [(0.0, 0.0, 1.0, 1.0)] if job.people is None else [box for _, box in job.people]
         smallest = (min(box[2] for box in boxes), min(box[3] for box in boxes))
         reduced = self.settings.reduced_decode and job.alteration is None
         image = images.read_detailed(job.path, self.size, smallest) if reduced else job.read(None)[0]
         crops = [image] if job.people is None else [_crop(image, box) for box in boxes]
-        return [None if crop is None else self.transform(crop) for crop in crops]
+        return [None if crop is None else self._pixels(crop) for crop in crops]
+
+    def _pixels(self, crop: Any) -> np.ndarray:
+        for step in self.steps:
+            crop = step(crop)
+        return np.asarray(crop)
 
     def predict(self, batch: Sequence[list[Any]]) -> list[list[Label | None]]:
         import torch
 
-        tensors = [tensor for item in batch for tensor in item if tensor is not None]
+        crops = [crop for item in batch for crop in item if crop is not None]
         answers: list[Label] = []
-        for part in torch.stack(tensors).split(256) if tensors else ():
+        for part in torch.from_numpy(np.stack(crops)).split(256) if crops else ():
             with torch.inference_mode():
+                pixels = base.to_device(part, self.device).permute(0, 3, 1, 2).contiguous()
+                pixels = pixels.float().div_(255).sub_(self.mean).div_(self.std)
                 with base.precision(self.device, self.settings.half):
-                    features = self.model.encode_image(base.to_device(part, self.device), normalize=True)
+                    features = self.model.encode_image(pixels, normalize=True)
                 confidences, best = (features.float() @ self.text).softmax(dim=1).max(dim=1)
             answers += [
                 Label(self.settings.classes[i], None, c)
                 for i, c in zip(best.tolist(), confidences.tolist(), strict=True)
             ]
         remaining = iter(answers)
-        return [[None if tensor is None else next(remaining) for tensor in item] for item in batch]
+        return [[None if crop is None else next(remaining) for crop in item] for item in batch]
 
 
 def _crop(image: Image.Image, box: masks.Box) -> Image.Image | None:

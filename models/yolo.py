@@ -47,6 +47,12 @@ class YoloDetector:
             )
         if self.model.task not in ("detect", "segment", "pose"):
             raise FairnessError(f"{name} is a {self.model.task} model. Use a detection, -seg or -pose model.")
+        self.predictor = None
+        # A model that the caller made keeps its own predictor, as the caller may use it again.
+        if isinstance(model, str | Path) and path.suffix == ".pt" and type(self.model).__name__ == "YOLO":
+            from fiftyone_fairness.models.yolo_batches import BatchPredictor
+
+            self.predictor = BatchPredictor if self.model.task == "detect" else None
         self.names = dict(self.model.names)
         base.check_classes(settings.classes, list(self.names.values()), name)
         size = settings.image_size or self.model.overrides.get("imgsz") or 640
@@ -68,7 +74,7 @@ class YoloDetector:
         if gain < 1:
             target = (max(round(width * gain), 1), max(round(height * gain), 1))
             pixels = cv2.resize(pixels, target, interpolation=cv2.INTER_LINEAR)
-        return _Input(np.ascontiguousarray(pixels[..., ::-1]), width, height, gain)
+        return _Input(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), width, height, gain)
 
     def predict(self, batch: Sequence[_Input]) -> list[list[Label]]:
         return base.by_shape(batch, lambda item: item.pixels.shape, self._run)
@@ -93,6 +99,7 @@ class YoloDetector:
         with base.precision(self.device, self.settings.half):
             return self.model.predict(
                 pixels,
+                predictor=self.predictor,
                 conf=MIN_STORED_CONFIDENCE,
                 imgsz=self.size,
                 device=self.device,
@@ -102,7 +109,8 @@ class YoloDetector:
             )
 
     def _labels(self, result: Any, item: _Input) -> list[Label]:
-        found = result.boxes.data.double().cpu().numpy()
+        found = result.boxes.data
+        found = found.astype(float) if isinstance(found, np.ndarray) else found.double().cpu().numpy()
         shown = np.array(item.pixels.shape[1::-1])
         corners = np.clip(found[:, :4] / np.tile(shown, 2), 0, 1)
         boxes = np.column_stack((corners[:, :2], corners[:, 2:] - corners[:, :2])).tolist()

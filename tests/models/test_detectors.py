@@ -29,16 +29,34 @@ def assert_same_predictions(ours, theirs):
         np.testing.assert_allclose(scores, expected[2], atol=1e-4)
 
 
-def test_detr_on_real_photos_gives_the_known_mar(photos, trained):
+def test_detr_gives_the_known_boxes(photos, trained, data):
+    """The browser test of the forms runs it on all the photos, for the known mAR."""
     trained("from_hub", DETR)
+    fof.import_predictions(photos, data / "coco_people/detr_results.json", label_field="known")
+    view = photos.limit(3)
 
-    run = fof.apply_detector(photos, f"hf:{DETR}", label_field="detr")
-    audit = fof.evaluate(photos, "detr")
+    run = fof.apply_detector(view, f"hf:{DETR}", label_field="detr")
 
-    assert (run.processed, audit.recall().n) == (28, 138)
-    assert audit.recall().value == pytest.approx(0.628261, abs=0.02)
-    assert (audit.info["model"]["model"], audit.info["model"]["min_confidence"]) == (f"hf:{DETR}", 0.001)
-    assert audit.recall({"box_size": "under 1%"}).value < audit.recall({"box_size": "20% or more"}).value
+    ours, known = (fof.evaluate(view, field, min_confidence=0.05) for field in ("detr", "known"))
+    assert (run.processed, ours.recall().value > 0.3) == (3, True)
+    assert ours.recall().value == pytest.approx(known.recall().value, abs=0.02)
+    assert (ours.info["model"]["model"], ours.info["model"]["min_confidence"]) == (f"hf:{DETR}", 0.001)
+
+
+@pytest.mark.parametrize("options", [{}, {"classes": ["Fall"]}, {"half": True}], ids=str)
+def test_whole_batches_give_the_stock_predictors_results(photos, trained, options):
+    from ultralytics import YOLO
+
+    view = photos.limit(2 if "half" in options else 12)
+
+    fof.apply_detector(view, YOLO(trained("yolo")), label_field="yolo", image_size=160, batch_size=12, **options)
+    stock = view.values(PREDICTED)
+    fof.apply_detector(
+        view, trained("yolo"), label_field="yolo", image_size=160, batch_size=12, overwrite=True, **options
+    )
+
+    assert any(stock[0])
+    assert view.values(PREDICTED) == stock
 
 
 @pytest.mark.parametrize("enlarged", [False, True])
@@ -161,6 +179,7 @@ def test_a_run_continues_but_never_mixes_two_models_or_settings(dataset, trained
 
 
 def test_images_that_nms_gave_up_on_are_run_again(photos, trained, monkeypatch):
+    from ultralytics import YOLO
     from ultralytics.utils import nms
 
     from fiftyone_fairness.models import yolo
@@ -171,7 +190,7 @@ def test_images_that_nms_gave_up_on_are_run_again(photos, trained, monkeypatch):
     monkeypatch.setattr(nms, "non_max_suppression", lambda *given, **more: original(*given, **more, max_time_img=-9))
     monkeypatch.setattr(yolo, "_NMS_SECONDS", 0)
 
-    fof.apply_detector(view, trained("yolo"), label_field="yolo", image_size=160, overwrite=True)
+    fof.apply_detector(view, YOLO(trained("yolo")), label_field="yolo", image_size=160, overwrite=True)
 
     assert len(view) == 3
     assert_same_predictions(view.values(PREDICTED), expected)
