@@ -10,12 +10,19 @@ operators:
   - load_facet
   - load_coco
   - load_table
+  - load_pairs
   - add_attributes
   - import_predictions
   - apply_detector
   - apply_clip
   - evaluate
+  - evaluate_pairs
   - compare
+  - check
+  - write_report
+  - save_suite
+  - run_suite
+  - delete_suite
   - rerun_audit
   - rename_audit
   - delete_audit

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fiftyone_fairness.analysis import curves, wording
-from fiftyone_fairness.analysis.results import MIN_PEOPLE, Gap
-from fiftyone_fairness.api import audits, evaluation
+from fiftyone_fairness.analysis import curves, misses, queries, wording
+from fiftyone_fairness.analysis.metrics import Metric
+from fiftyone_fairness.analysis.results import MIN_PEOPLE, Estimate, Gap, decimals
+from fiftyone_fairness.api import audits, evaluation, storing
 from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.comparison import Comparison, compare
 from fiftyone_fairness.core import facet
@@ -45,12 +46,13 @@ def open_comparison(dataset: "Samples", baseline: str, candidate: str, view: str
 
 
 def is_stale(dataset: "Samples", key: str) -> bool:
-    from fiftyone_fairness.store import private, reading, runs
+    from fiftyone_fairness.store import private, runs
 
     run = runs.find(dataset, key)
-    fields = (run.record["parameters"]["gt_field"], run.record["parameters"]["pred_field"])
-    state = ("stale", private.dataset_id(dataset), run.run_key, reading.stamp(dataset, fields))
-    return _remember(state, lambda: evaluation.has_changed(dataset, run, trust_stamp=True))
+    state = ("stale", private.dataset_id(dataset), run.run_key, storing.stamp(dataset, run.record["parameters"]))
+    return storing.file_has_changed(run.record) or _remember(
+        state, lambda: evaluation.has_changed(dataset, run, trust_stamp=True)
+    )
 
 
 def save_view(view: "Samples") -> str:
@@ -69,7 +71,9 @@ def uncluttered(view: "Samples", *shown: Audit) -> "Samples":
     """The view without the label fields that these audits are not about."""
     from fiftyone_fairness.store import schema
 
-    kept = {audit.info["parameters"][role] for audit in shown for role in ("gt_field", "pred_field")}
+    if any(audit.task == "custom" for audit in shown):
+        return view
+    kept = {audit.info["parameters"].get(role) for audit in shown for role in ("gt_field", "pred_field")}
     others = [name for name in schema.fields_of(view, schema.DETECTIONS, schema.DETECTION) if name not in kept]
     return view.exclude_fields(others) if others else view
 
@@ -90,19 +94,41 @@ def describe(audit: Audit) -> dict[str, Any]:
     return {
         **audit.info,
         "key": audit.key,
-        "task": audit.task,
+        "task": audit.info["parameters"]["task"],
         "n": len(audit),
         "attributes": attributes,
         "concepts": audit.concepts,
-        "metrics": [{"name": m.name, "label": m.label, "higher_is_better": m.higher_is_better} for m in table.metrics],
+        "metrics": [_describe_metric(metric) for metric in table.metrics],
+        "unit": table.unit,
+        "explains": misses.explains(table),
+        "has_pairs": bool(table.settings.get("sample_ids")),
+        "cautions": table.settings.get("cautions", []),
         "curves": curves.recall_kinds(table),
         "min_people": MIN_PEOPLE,
     }
 
 
+def _describe_metric(metric: Metric) -> dict[str, Any]:
+    """`scale` and `digits` show a gap that matters to two figures."""
+    scale = 100 if metric.bounded else 1
+    named = ("name", "label", "higher_is_better", "best_at_zero", "bounded", "is_mean", "unit", "margin", "blind_to")
+    return {
+        **{name: getattr(metric, name) for name in named},
+        "scale": scale,
+        "digits": decimals(scale * metric.margin, least=0),
+        "margin_text": wording.size(metric.margin, metric),
+    }
+
+
 def count(audit: Audit, group: Mapping[str, Any] | None, concept: Any) -> dict[str, int]:
-    rows = audit._table.select(group, concept)
-    return {"all": int(rows.sum()), "missed": int((rows & audit._table.missed).sum())}
+    """What was missed includes the images that hold a false positive."""
+    table = audit._table
+    rows = table.members(table.resolve(group)) & table.in_concept(concept)
+    return {"all": int((rows & table.people).sum()), "missed": int((rows & table.missed).sum())}
+
+
+def of_everyone_else(audit: Audit, group: Mapping[str, Any], concept: Any, metric: str | None) -> Estimate:
+    return queries.estimate_of_others(audit._table, group, concept, metric)
 
 
 def everyone_else(audit: Audit, group: Mapping[str, Any], concept: Any) -> Audit:
@@ -118,9 +144,12 @@ def verdict(audit: Audit, group: Mapping[str, Any], concept: Any, metric: str | 
         return "There is nobody to compare: one of the two sides is empty."
     if gap.too_small:
         return f"Too few people to judge: {gap.n:,} against {gap.n_reference:,}. Each side needs at least {MIN_PEOPLE}."
+    measured = audit._table.metric(metric)
     if gap.low <= 0 <= gap.high:
-        return f"No clear gap. It could be anywhere from {100 * gap.low:+.0f} to {100 * gap.high:+.0f} points."
-    return wording.sentence(audit._table.resolve(group), concept, gap, audit._table.metric(metric)) + "."
+        shown = _describe_metric(measured)
+        low, high = (f"{shown['scale'] * end:+.{max(shown['digits'] - 1, 0)}f}" for end in (gap.low, gap.high))
+        return f"No clear gap. It could be anywhere from {low} to {high}{' points' if measured.bounded else ''}."
+    return wording.sentence(audit._table.resolve(group), concept, gap, measured) + "."
 
 
 def _swatches(name: str, values: tuple[Any, ...]) -> dict[str, list[str]]:

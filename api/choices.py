@@ -2,6 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
+from fiftyone_fairness.api import browsing
+from fiftyone_fairness.api import tasks as task_tools
+from fiftyone_fairness.api import workflows as workflow_tools
 from fiftyone_fairness.core.records import MASKS
 from fiftyone_fairness.loaders.presets import PRESETS
 
@@ -22,7 +25,63 @@ def people_fields(samples: "Samples") -> list[str]:
 def truth_fields(samples: "Samples") -> list[str]:
     from fiftyone_fairness.store import schema
 
-    return _truth_fields(samples, schema.DETECTIONS, schema.DETECTION, schema.CLASSIFICATION)
+    return _truth_fields(samples, *schema.OBJECTS, schema.CLASSIFICATION, schema.CLASSIFICATIONS, schema.REGRESSION)
+
+
+def truths_to_evaluate(samples: "Samples") -> list[str]:
+    """The label fields, and then the plain fields for which there is a prediction."""
+    from fiftyone_fairness.store import schema
+
+    plain = [name for name in _truth_fields(samples, schema.VALUE) if schema.prediction_fields(samples, name)]
+    return truth_fields(samples) + plain
+
+
+def to_evaluate(samples: "Samples", gt_field: str | None) -> list[str]:
+    """The prediction fields, and the people's fractions, which may be scores or estimates."""
+    from fiftyone_fairness.evaluators.people import could_describe_people
+    from fiftyone_fairness.store import schema
+
+    if gt_field is None:
+        return []
+    own = schema.label_attributes(samples, gt_field) if gt_field in people_fields(samples) else {}
+    prefix = schema.label_path(samples, gt_field)
+    fractions = [n for n in own if could_describe_people(n) and schema.holds_fractions(samples, f"{prefix}.{n}")]
+    return list(dict.fromkeys([*schema.prediction_fields(samples, gt_field), *fractions]))
+
+
+def tasks(samples: "Samples", gt_field: str, pred_field: str) -> list[str]:
+    """The built-in tasks that fit, the usual one first."""
+    return task_tools.fitting(samples, gt_field, *task_tools.prediction_field(samples, gt_field, pred_field))
+
+
+def workflows() -> list[str]:
+    return list(workflow_tools.known())
+
+
+def all_fields(samples: "Samples") -> list[str]:
+    builtin = ("id", "tags", "metadata", "created_at", "last_modified_at")
+    return sorted((name for name in samples.get_field_schema() if name not in builtin), key="filepath".__eq__)
+
+
+def vector_fields(samples: "Samples") -> list[str]:
+    schema = samples.get_field_schema()
+    return [name for name, own in schema.items() if type(own).__name__ in ("VectorField", "ArrayField")]
+
+
+def saved_views(samples: "Samples") -> list[str]:
+    from fiftyone_fairness.store import views
+
+    return views.saved_names(samples)
+
+
+def groups(samples: "Samples") -> dict[str, dict[str, Any]]:
+    """Everyone, and each value of each attribute of the newest audit, by name."""
+    stored = audits(samples)
+    if not stored:
+        return {}
+    audit = browsing.open_audit(samples, max(stored, key=lambda key: stored[key]["sequence"]))
+    found = [{name: value} for name in (*audit.attributes, *audit.derived_attributes) for value in audit.values(name)]
+    return {browsing.label(group): group for group in ({}, *found)}
 
 
 def _truth_fields(samples: "Samples", *kinds: str) -> list[str]:

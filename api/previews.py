@@ -14,6 +14,7 @@ from fiftyone_fairness.core.values import UNKNOWN, fold_name
 from fiftyone_fairness.errors import FairnessError, collect_notes, listing
 from fiftyone_fairness.loaders import coco_parts, files, people_table, photos, results
 from fiftyone_fairness.loaders.files import PathLike
+from fiftyone_fairness.loaders.pairs import PairTable
 from fiftyone_fairness.loaders.reader import ReadOptions, read_table
 from fiftyone_fairness.loaders.table import Table
 
@@ -81,6 +82,16 @@ def of_labels(source: PathLike, **reading: Any) -> Preview:
         geometry = ("id", "image_id", "bbox", "area", "score", "file", "file_name", "line", "person_id")
         grouped = {name: own for name, own in cells.items() if name not in geometry}
         return _preview(Table(path.name, shown, np.arange(len(entries))), grouped, {}, notes)
+
+
+def of_pairs(pairs: PathLike) -> Preview:
+    """What `load_pairs` and `evaluate_pairs` would read."""
+    with collect_notes() as notes:
+        found = PairTable(pairs, (), ReadOptions())
+        sided = {name: found.attribute(name, ()) for name in found.attribute_names()}
+        cells = {f"{name}, first side": [own.values[i] for i in own.a.tolist()] for name, own in sided.items() if own}
+        head = {name: np.asarray(own[:_ROWS], dtype=object) for name, own in found.table.columns.items()}
+        return _preview(Table(found.table.name, head, found.table.lines), cells, {}, notes)
 
 
 def columns(table: PathLike, sheet: str | None) -> list[str]:

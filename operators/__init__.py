@@ -1,20 +1,30 @@
 """The plugin's operators. Each collects input, calls the public function of its name, and shows the result."""
 
-from fiftyone_fairness.operators.auditing import Compare, DeleteAudit, Evaluate, RenameAudit, RerunAudit
+from fiftyone_fairness.operators.auditing import Compare, DeleteAudit, RenameAudit, RerunAudit
+from fiftyone_fairness.operators.evaluating import Evaluate, EvaluatePairs
+from fiftyone_fairness.operators.gating import Check, WriteReport
 from fiftyone_fairness.operators.importing import AddAttributes, ImportPredictions
 from fiftyone_fairness.operators.inference import ApplyClip, ApplyDetector
-from fiftyone_fairness.operators.loading import LoadCoco, LoadFacet, LoadTable
+from fiftyone_fairness.operators.loading import LoadCoco, LoadFacet, LoadPairs, LoadTable
+from fiftyone_fairness.operators.suites import DeleteSuite, RunSuite, SaveSuite
 
 OPERATORS = (
     LoadFacet,
     LoadCoco,
     LoadTable,
+    LoadPairs,
     AddAttributes,
     ImportPredictions,
     ApplyDetector,
     ApplyClip,
     Evaluate,
+    EvaluatePairs,
     Compare,
+    Check,
+    WriteReport,
+    SaveSuite,
+    RunSuite,
+    DeleteSuite,
     RerunAudit,
     RenameAudit,
     DeleteAudit,

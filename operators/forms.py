@@ -30,20 +30,20 @@ def values(ctx: Context, names: Collection[str]) -> dict[str, Any]:
             value = value["absolute_path"]
         if name in names and value not in (None, "", [], {}):
             found[name] = (
-                _pairs(name, value) if name in ("bins", "lists", "categories") and isinstance(value, str) else value
+                pairs(name, value) if name in ("bins", "lists", "categories") and isinstance(value, str) else value
             )
     return found
 
 
-def _pairs(name: str, text: str) -> dict[str, Any]:
-    pairs = {key.strip(): value.strip() for key, value in re.findall(r"\s*([^=\n]+)=(.[^;\n]*);?", text)}
+def pairs(name: str, text: str) -> dict[str, Any]:
+    named = {key.strip(): value.strip() for key, value in re.findall(r"\s*([^=\n]+)=(.[^;\n]*);?", text)}
     try:
-        if not pairs:
+        if not named:
             raise ValueError(text)
         return (
-            {key: [float(edge) for edge in value.split(",")] for key, value in pairs.items()}
+            {key: [float(edge) for edge in value.split(",")] for key, value in named.items()}
             if name == "bins"
-            else pairs
+            else named
         )
     except ValueError as error:
         raise FairnessError(f"Cannot read {text!r}. Follow the example under that field.") from error

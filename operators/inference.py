@@ -20,6 +20,8 @@ def _running_options(inputs: types.Object) -> None:
     inputs.str("device", label="Device", default="auto", description="auto, cpu, mps, cuda or cuda:N")
     inputs.int("batch_size", label="Batch size", min=1)
     inputs.str("scheduler", label="Dask scheduler", description="To run on a cluster, such as tcp://host:8786")
+    hint = "To test robustness: darker, brighter, blur, low_resolution or jpeg"
+    inputs.str("alteration", label="Alter the photos", description=hint)
     forms.flag(inputs, "half", "Half precision")
     forms.flag(inputs, "reduced_decode", "Decode large JPEGs at reduced size", default=True)
     forms.flag(inputs, "overwrite", "Start again, replacing what the field holds")

@@ -111,3 +111,19 @@ class LoadTable(_Load):
         self, images: Any, labels: Any = None, *, name: str | None = None, delegate: bool = False, **options: Any
     ) -> Any:
         return self.call(None, {"images": images, "labels": labels, "name": name, "delegate": delegate, **options})
+
+
+class LoadPairs(_Load):
+    NAME, LABEL = "load_pairs", "Load the faces of a list of pairs"
+
+    def form(self, ctx: Context, inputs: types.Object) -> None:
+        forms.path(ctx, inputs, "images", "Photos", "The folder of images", folder=True)
+        pairs = forms.path(ctx, inputs, "pairs", "Pairs", "A table, LFW's pairs.txt or RFW's folder", folder=False)
+        self.name_input(ctx, inputs)
+        if pairs:
+            forms.preview(ctx, inputs, lambda: previews.of_pairs(pairs))
+
+    def __call__(
+        self, images: Any, pairs: Any, *, name: str | None = None, delegate: bool = False, **options: Any
+    ) -> Any:
+        return self.call(None, {"images": images, "pairs": pairs, "name": name, "delegate": delegate, **options})

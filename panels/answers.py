@@ -5,7 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from fiftyone_fairness.api import browsing, choices
+import fiftyone_fairness as fof
+from fiftyone_fairness.api import browsing, choices, showing
+from fiftyone_fairness.panels import gating
 
 Answer = dict[str, Any]
 Group = dict[str, Any]
@@ -49,7 +51,8 @@ def groups(
     estimates = _keyed(opened.by_group(attribute, concept=concept, metric=metric), "group")
     gaps = _keyed(opened.disparities(attribute, reference=reference, concept=concept, metric=metric), "group")
     rows = [{**estimate, "gap": gap} for estimate, gap in zip(estimates, gaps, strict=True)]
-    for row in sorted(rows, key=lambda row: -row["n"])[:_MOST_EXPLAINED]:
+    explained = _MOST_EXPLAINED if browsing.describe(opened)["explains"] else 0
+    for row in sorted(rows, key=lambda row: -row["n"])[:explained]:
         row["causes"] = opened.why_missed({attribute: row["group"]}, concept=concept)
     return {"rows": rows, "reference": opened.estimate(reference, concept=concept, metric=metric)}
 
@@ -86,14 +89,17 @@ def question(
     options = {"concept": concept, "metric": None if metric == opened.metrics[0] else metric, "adjust": adjust or None}
     options = {name: value for name, value in options.items() if value is not None}
     gap = opened.disparity(group, reference, **options)
-    others = opened if reference else browsing.everyone_else(opened, group, concept)
+    if reference:
+        others = opened.estimate(reference, concept=concept, metric=metric)
+    else:
+        others = browsing.of_everyone_else(opened, group, concept, metric)
     call = [repr(group), *([repr(reference)] if reference else []), *(f"{k}={v!r}" for k, v in options.items())]
     subset = "" if view is None else ".subset(session.view)"
     return {
         "gap": gap,
         "raw": opened.disparity(group, reference, concept=concept, metric=metric),
         "group": opened.estimate(group, concept=concept, metric=metric),
-        "reference": others.estimate(reference, concept=concept, metric=metric),
+        "reference": others,
         "sentence": browsing.verdict(opened, group, concept, metric, gap),
         "code": f"audit = fof.load_audit({dataset.name!r}, {key!r}){subset}\naudit.disparity({', '.join(call)})",
     }
@@ -120,6 +126,31 @@ def compare(
     }
 
 
+def details(dataset: Any, key: str, attribute: str, dark: bool, view: str | None = None, concept: Any = None) -> Any:
+    found = browsing.open_audit(dataset, key, view).exhibits(attribute, concept=concept)
+    return [showing.exhibit(own, dark) for own in found]
+
+
+def pairs(
+    dataset: Any,
+    key: str,
+    errors: str,
+    most: int,
+    view: str | None = None,
+    group: Group | None = None,
+    others: bool = False,
+) -> Answer:
+    opened = browsing.open_audit(dataset, key, view)
+    if others:
+        opened, group = browsing.everyone_else(opened, group or {}, None), None
+    return showing.pairs(opened, group, errors, most)
+
+
+def suite(dataset: Any, name: str, models: list[str], metric: str, dark: bool, view: str | None = None) -> Answer:
+    audits = [browsing.open_audit(dataset, key, view) for key in models]
+    return showing.suite(fof.run_suite(dataset, name, audits, metric=metric), dark)
+
+
 def show(
     dataset: Any,
     key: str,
@@ -131,6 +162,7 @@ def show(
     others: bool = False,
     candidate: str | None = None,
     changed: str | None = None,
+    saved_view: str | None = None,
 ) -> tuple[Any, Answer]:
     """The view for a click, or None if it has nobody; and what to say about it.
 
@@ -139,6 +171,8 @@ def show(
         changed: show those who gained or lost under the `candidate`.
     """
     opened, label = browsing.open_audit(dataset, key, view), browsing.label(group or {}, concept)
+    if saved_view is not None:
+        opened, label = opened.subset(dataset.load_saved_view(saved_view)), saved_view
     if candidate is not None and changed is not None:
         comparison = browsing.open_comparison(dataset, key, candidate, view)
         n = comparison.count(group, concept=concept, changed=changed)
@@ -159,6 +193,7 @@ def show(
     return None if people is None else browsing.uncluttered(people, *audits), {
         "n": n,
         "label": label,
+        "unit": "errors" if missed and opened.task == "detection" else browsing.describe(opened)["unit"],
         "printed": printed,
     }
 
@@ -178,4 +213,13 @@ QUESTIONS: dict[str, Callable[..., Any]] = {
     "grid": grid,
     "question": question,
     "compare": compare,
+    "details": details,
+    "pairs": pairs,
+    "suites": fof.list_suites,
+    "suite": suite,
+    "check_kinds": gating.kinds,
+    "check": gating.run,
+    "policy_yaml": gating.as_yaml,
+    "policy_form": gating.from_yaml,
+    "report": gating.report,
 }

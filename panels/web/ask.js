@@ -74,6 +74,7 @@ function Builder({ name, title, conditions, onChange, empty, suggested }) {
 
 function Result({ data, about }) {
   const { audit, metric, show } = useSession();
+  const said = format.of(metric);
   const colours = useColours();
   const { gap, raw } = data;
   const { group, reference, concept } = about;
@@ -81,7 +82,7 @@ function Result({ data, about }) {
     ...estimate,
     label,
     hollow: estimate.n < audit.min_people,
-    cells: [format.percent(estimate.value), format.count(estimate.n)],
+    cells: [said.score(estimate.value), format.count(estimate.n)],
     onPress: () => show({ ...target, concept }),
   });
   const rows = [
@@ -106,10 +107,9 @@ function Result({ data, about }) {
           h(DotPlot, {
             rows,
             width,
-            axis: `${metric.label}, %`,
             columns: [
               ["Score", 48],
-              ["People", 58],
+              [said.heading, 58],
             ],
           }),
       },
@@ -117,14 +117,15 @@ function Result({ data, about }) {
         Typography,
         { sx: { fontSize: 14 } },
         adjusted ? "Adjusted gap " : "Gap ",
-        h("b", { "data-cy": "gap" }, format.gap(gap.value, gap.low, gap.high)),
-        gap.p_value !== null && ` points, p ${gap.p_value < 0.001 ? "< 0.001" : `= ${gap.p_value.toPrecision(2)}`}`,
+        h("b", { "data-cy": "gap" }, said.gap(gap.value, gap.low, gap.high)),
+        gap.p_value !== null &&
+          `${said.inPoints}, p ${gap.p_value < 0.001 ? "< 0.001" : `= ${gap.p_value.toPrecision(2)}`}`,
       ),
       adjusted &&
         h(
           Hint,
           null,
-          `Raw gap ${format.gap(raw.value, raw.low, raw.high)}. ${format.people(gap.n_dropped)} had nobody alike on the other side, and are left out.`,
+          `Raw gap ${said.gap(raw.value, raw.low, raw.high)}. ${said.counted(gap.n_dropped)} had nobody alike on the other side, and are left out.`,
         ),
       h(
         Hint,
@@ -171,7 +172,7 @@ export default function Ask() {
   const covariates = [
     ...(audit.concepts.length > 1 ? [["concept", "concept"]] : []),
     ...attributeOptions(audit),
-  ].filter(([name]) => !(group && name in group));
+  ].filter(([name]) => metric.is_mean && !(group && name in group));
   const adjust = choice.adjust.filter((name) => covariates.some(([own]) => own === name));
   const answer = useAuditAnswer(
     "question",
@@ -203,14 +204,15 @@ export default function Ask() {
       Row,
       null,
       h(ConceptPick, { value: choice.concept, onChange: change("concept") }),
-      h(Pick, {
-        label: "Compare people alike in",
-        multiple: true,
-        value: adjust,
-        options: covariates,
-        width: 260,
-        onChange: change("adjust"),
-      }),
+      metric.is_mean &&
+        h(Pick, {
+          label: "Compare people alike in",
+          multiple: true,
+          value: adjust,
+          options: covariates,
+          width: 260,
+          onChange: change("adjust"),
+        }),
     ),
     group
       ? h(Answered, { answer }, (data, about) => h(Result, { data, about }))

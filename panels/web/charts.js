@@ -1,6 +1,7 @@
 // Dots with intervals, stacked bars and curves. They draw the numbers that they are given.
 
 import * as format from "./format.js";
+import { useSession } from "./server.js";
 import { labelWidth, legend, rowLabel, scale, Svg, text, verticalGrid } from "./svg.js";
 import { h, pressable, useColours } from "./ui.js";
 
@@ -20,8 +21,10 @@ const band = (y, width, selected, colours) =>
  * A row per group: `{label, swatch, value, low, high, tone, hollow, from, cells, selected, onPress}`.
  * `cells` are texts under the `columns` (`[title, width]`) at the right; `from` adds an earlier value.
  */
-export function DotPlot({ rows, columns, width, line, axis, signed = false }) {
+export function DotPlot({ rows, columns, width, line }) {
   const colours = useColours();
+  const { metric } = useSession();
+  const { axis, tick } = format.of(metric);
   const left = labelWidth(rows, width * 0.28);
   const right = columns.reduce((sum, [, size]) => sum + size, 0);
   const whole = Math.max(width, left + right + 130);
@@ -30,13 +33,13 @@ export function DotPlot({ rows, columns, width, line, axis, signed = false }) {
     [line?.value, ...rows.flatMap((row) => [row.low, row.high, row.from, row.value])],
     left + 10,
     whole - right - 14,
-    signed ? [-1, 1] : [0, 1],
+    metric,
   );
   const [top, bottom] = [22, 22 + rows.length * ROW];
   return h(
     Svg,
     { width: whole, height: bottom + 38, label: axis },
-    verticalGrid(x, top, bottom, colours, signed ? (tick) => format.points(tick, 0) : undefined),
+    verticalGrid(x, top, bottom, colours, tick),
     text((left + whole - right) / 2, bottom + 28, axis, colours.soft, { textAnchor: "middle", fontSize: 11.5 }),
     columns.map(([title], i) =>
       text(ends[i], 9, title, colours.soft, { key: title, textAnchor: "end", fontSize: 11.5 }),
@@ -68,10 +71,11 @@ export function DotPlot({ rows, columns, width, line, axis, signed = false }) {
         h("title", null, row.tip ?? reading),
         band(y, whole, row.selected, colours),
         rowLabel(row, y, left, colours),
-        row.low != null &&
+        row.value != null &&
+          row.low !== undefined &&
           h("line", {
-            x1: x(row.low),
-            x2: x(row.high),
+            x1: x(row.low ?? x.ticks[0]),
+            x2: x(row.high ?? x.ticks.at(-1)),
             y1: y,
             y2: y,
             stroke: colour,

@@ -1,6 +1,7 @@
 // The open audit against another of the same people.
 
 import { DotPlot } from "./charts.js";
+import { Table } from "./exhibits.js";
 import * as format from "./format.js";
 import { toneOf } from "./groups.js";
 import { useAuditAnswer, useSession, useSetting } from "./server.js";
@@ -17,6 +18,7 @@ import {
   Pick,
   Row,
   Small,
+  swatchOf,
   useColours,
 } from "./ui.js";
 
@@ -39,25 +41,8 @@ function Moved({ n, changed, about, group, children }) {
 }
 
 function Gaps({ data, about }) {
+  const said = format.of(useSession().metric);
   const colours = useColours();
-  const cell = (tag, content, key, left) =>
-    h(
-      Box,
-      {
-        component: tag,
-        key,
-        sx: {
-          textAlign: left ? "left" : "right",
-          px: 0.75,
-          py: 0.4,
-          borderTop: tag === "td" ? `1px solid ${colours.line}` : 0,
-          fontWeight: 400,
-          color: tag === "th" ? colours.soft : undefined,
-        },
-      },
-      content,
-    );
-  const line = (tag, cells) => cells.map((content, i) => cell(tag, content, i, i === 0 || i === 3));
   const body = data.rows.map((row, i) => {
     const group = { [about.attribute]: row.group };
     const tone =
@@ -67,55 +52,47 @@ function Gaps({ data, about }) {
           ? colours.soft
           : colours.worse;
     const nowrap = (content) => h("span", { style: { whiteSpace: "nowrap" } }, content);
-    return h(
-      "tr",
-      { key: i, "data-row": format.name(row.group) },
-      line("td", [
-        format.name(row.group),
-        nowrap(`${format.points(row.gap_baseline)} \u2192 ${format.points(row.gap_candidate)}`),
-        nowrap(format.gap(row.gap_change, row.gap_change_low, row.gap_change_high)),
-        h("span", { style: { color: tone } }, row.verdict),
-        h(Moved, { n: row.gained, changed: "gained", about, group }),
-        h(Moved, { n: row.lost, changed: "lost", about, group }),
-      ]),
-    );
+    return [
+      format.name(row.group),
+      nowrap(`${said.points(row.gap_baseline)} \u2192 ${said.points(row.gap_candidate)}`),
+      nowrap(said.gap(row.gap_change, row.gap_change_low, row.gap_change_high)),
+      h("span", { style: { color: tone } }, row.verdict),
+      h(Moved, { n: row.gained, changed: "gained", about, group }),
+      h(Moved, { n: row.lost, changed: "lost", about, group }),
+    ];
   });
   return h(
     Card,
     {
       name: "gaps",
       title: "Did each gap narrow?",
-      hint: "Points against everyone else. Click a count to see the people that only one of the models finds.",
+      hint: "Gaps are against everyone else. Click a count to see the people that only one of the models gets right.",
       rows: data.rows,
     },
-    h(
-      Box,
-      { sx: { overflowX: "auto" } },
-      h(
-        Box,
-        { component: "table", sx: { width: "100%", borderCollapse: "collapse", fontSize: 12.5 } },
-        h("thead", null, h("tr", null, line("th", ["Group", "Gap", "Change", "Verdict", "Gained", "Lost"]))),
-        h("tbody", null, body),
-      ),
-    ),
+    h(Table, {
+      columns: ["Group", "Gap", "Change", "Verdict", "Gained", "Lost"],
+      rows: body,
+      left: [0, 3],
+      rowProps: (i) => ({ "data-row": format.name(data.rows[i].group) }),
+    }),
   );
 }
 
 function Results({ data, about }) {
   const { audit, metric, show } = useSession();
-  const swatches = audit.attributes.find(({ name }) => name === about.attribute)?.swatches ?? {};
+  const said = format.of(metric);
   const chart = (width) => {
     const roomy = width > 560;
     const rows = data.rows.map((row) => ({
       label: format.name(row.group),
-      swatch: Object.hasOwn(swatches, row.group) ? swatches[row.group] : undefined,
+      swatch: swatchOf(audit, about.attribute, row.group),
       from: row.baseline,
       value: row.candidate,
       tone: row.n < audit.min_people ? "muted" : toneOf(row.change, row.change_low > 0 || row.change_high < 0, metric),
       cells: [
-        format.percent(row.baseline),
-        format.percent(row.candidate),
-        roomy ? format.gap(row.change, row.change_low, row.change_high) : format.points(row.change),
+        said.score(row.baseline),
+        said.score(row.candidate),
+        roomy ? said.gap(row.change, row.change_low, row.change_high) : said.points(row.change),
       ],
       onPress: () =>
         show({
@@ -128,7 +105,6 @@ function Results({ data, about }) {
     return h(DotPlot, {
       rows,
       width,
-      axis: `${metric.label}, %`,
       columns: [
         ["Before", 50],
         ["After", 46],
@@ -152,8 +128,8 @@ function Results({ data, about }) {
         Typography,
         { sx: { fontSize: 15.5 } },
         `${metric.label} changes by `,
-        h("b", { "data-cy": "change" }, format.gap(data.change.value, data.change.low, data.change.high)),
-        ` points, over ${format.people(data.change.n)}.`,
+        h("b", { "data-cy": "change" }, said.gap(data.change.value, data.change.low, data.change.high)),
+        `${said.inPoints}, over ${said.counted(data.change.n)}.`,
       ),
       h(
         Row,

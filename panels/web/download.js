@@ -1,6 +1,6 @@
 // Saving tables as CSV and charts as SVG.
 
-function save(name, type, content) {
+export function save(name, type, content) {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([content], { type }));
   link.download = name.replace(/[^\w.-]+/g, "_");

@@ -14,10 +14,12 @@ import {
   Pick,
   pressable,
   Row,
+  swatchOf,
   useColours,
 } from "./ui.js";
 
-const FULL_COLOUR = 0.3;
+// The deepest colour, in gaps that matter.
+const FULL_COLOUR = 6;
 const [WORSE, BETTER] = [
   [
     [253, 219, 178],
@@ -30,7 +32,7 @@ const [WORSE, BETTER] = [
 ];
 const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
-/** The fill and the ink for a gap, where negative is worse. */
+/** The fill and the ink for a gap in those, where negative is worse. */
 function paint(gap) {
   const depth = Math.min(Math.abs(gap) / FULL_COLOUR, 1);
   const [pale, deep] = gap < 0 ? WORSE : BETTER;
@@ -42,20 +44,25 @@ function paint(gap) {
 
 function Key({ width, sign }) {
   const colours = useColours();
-  const gaps = [-0.3, -0.2, -0.1, 0.1, 0.2, 0.3];
+  const { metric } = useSession();
+  const gaps = [-6, -4, -2, 2, 4, 6];
+  const [low, high] = metric.best_at_zero ? ["higher", "lower"] : ["worse", "better"];
   return h(
     Svg,
     { width: Math.max(width, 400), height: 28, label: "Colour key" },
-    text(4, 11, "worse", colours.soft, { fontSize: 11.5 }),
+    text(4, 11, low, colours.soft, { fontSize: 11.5 }),
     gaps.map((gap, i) =>
       h(
         "g",
         { key: gap },
         h("rect", { x: 42 + i * 32, y: 2, width: 32, height: 18, fill: paint(gap)[0] }),
-        text(58 + i * 32, 11, format.points(gap * sign, 0), paint(gap)[1], { textAnchor: "middle", fontSize: 11 }),
+        text(58 + i * 32, 11, format.of(metric).tick(gap * sign * metric.margin, true), paint(gap)[1], {
+          textAnchor: "middle",
+          fontSize: 11,
+        }),
       ),
     ),
-    text(240, 11, "better", colours.soft, { fontSize: 11.5 }),
+    text(240, 11, high, colours.soft, { fontSize: 11.5 }),
     h("rect", { x: 290, y: 2, width: 24, height: 18, rx: 2, fill: colours.muted, opacity: 0.14 }),
     text(320, 11, "no evidence", colours.soft, { fontSize: 11.5 }),
   );
@@ -77,20 +84,20 @@ function move(event) {
 
 function HeatMap({ cells, about, width }) {
   const { audit, metric, show } = useSession();
+  const said = format.of(metric);
   const colours = useColours();
   const sign = metric.higher_is_better ? 1 : -1;
   const axis = (side, attribute) => {
-    const swatches = audit.attributes.find(({ name }) => name === attribute)?.swatches ?? {};
     const values = [...new Set(cells.map((cell) => cell[side]))];
     return values.map((value) => ({
       value,
       label: format.name(value),
-      swatch: Object.hasOwn(swatches, value) ? swatches[value] : undefined,
+      swatch: swatchOf(audit, attribute, value),
     }));
   };
   const [rows, columns] = [axis("row", about.rows), axis("column", about.columns)];
   const left = labelWidth(rows, 170);
-  const size = Math.max(Math.min((width - left - 2) / columns.length, 120), 32);
+  const size = Math.max(Math.min((width - left - 2) / columns.length, 120), metric.digits > 1 ? 48 : 32);
   const tall = rows.length > 20 ? 20 : 28;
   const longest = Math.max(...columns.filter(({ value }) => value !== "unknown").map(({ label }) => label.length), 1);
   const turned = longest * CHARACTER > size - 2;
@@ -114,10 +121,10 @@ function HeatMap({ cells, about, width }) {
   const square = (cell, k) => {
     const [i, j] = [Math.floor(k / columns.length), k % columns.length];
     const [x, y] = [left + j * size, i * tall];
-    const [fill, ink] = cell.evidence ? paint(cell.value * sign) : [colours.muted, colours.muted];
+    const [fill, ink] = cell.evidence ? paint((cell.value * sign) / metric.margin) : [colours.muted, colours.muted];
     const few = Math.min(cell.n, cell.n_reference) < audit.min_people;
     const note = few ? "too few to judge" : cell.evidence ? "clear" : "no evidence";
-    const reading = `${rows[i].label}, ${columns[j].label}: ${format.gap(cell.value, cell.low, cell.high)}, ${format.people(cell.n)}, ${note}`;
+    const reading = `${rows[i].label}, ${columns[j].label}: ${said.gap(cell.value, cell.low, cell.high)}, ${said.counted(cell.n)}, ${note}`;
     const target =
       about.rows === "concept"
         ? { concept: cell.row, group: { [about.columns]: cell.column } }
@@ -142,7 +149,7 @@ function HeatMap({ cells, about, width }) {
         fill,
         fillOpacity: cell.evidence ? 1 : 0.14,
       }),
-      text(x + size / 2, y + tall / 2, few ? "\u00b7" : format.points(cell.value, 0), ink, {
+      text(x + size / 2, y + tall / 2, few ? "\u00b7" : said.rough(cell.value), ink, {
         textAnchor: "middle",
         fontSize: 11.5,
         fontWeight: cell.evidence ? 700 : 400,
@@ -211,7 +218,7 @@ export default function Grid() {
       h(Card, {
         name: "grid",
         title: `Gap in ${metric.label}: ${format.words(about.rows)} by ${format.words(about.columns)}`,
-        hint: `Points against everyone else${about.rows === "concept" ? " of that concept" : ""}. Colour needs evidence, corrected for the number of cells. A dot is too few people, and a blank nobody.`,
+        hint: `${metric.bounded ? "Points" : "Gaps"} against everyone else${about.rows === "concept" ? " of that concept" : ""}. Colour needs evidence, corrected for the number of cells. A dot is too few people, and a blank nobody.`,
         rows: cells,
         chart: (width) => h(HeatMap, { cells, about, width: width - 16 }),
       }),

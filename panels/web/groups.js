@@ -14,6 +14,7 @@ import {
   h,
   Pick,
   Row,
+  swatchOf,
   valueOptions,
 } from "./ui.js";
 
@@ -24,24 +25,25 @@ const CURVES = {
 };
 
 export const toneOf = (value, evidence, metric) =>
-  evidence ? (value < 0 === metric.higher_is_better ? "worse" : "better") : undefined;
+  evidence && !metric.best_at_zero ? (value < 0 === metric.higher_is_better ? "worse" : "better") : undefined;
 
 function Scores({ data, rows, attribute, against }) {
   const { metric } = useSession();
+  const said = format.of(metric);
   const chart = (width) => {
     const roomy = width > 560;
     const drawn = rows.map((row) => ({
       ...row,
       tone: row.hollow || row.group === "unknown" ? "muted" : toneOf(row.gap.value, row.gap.evidence, metric),
-      tip: `${row.label}: ${format.percent(row.value)} (${format.range(row.low, row.high)}), ${format.people(row.n)}. Gap ${format.gap(row.gap.value, row.gap.low, row.gap.high)}`,
+      tip: `${row.label}: ${said.score(row.value)} (${said.range(row.low, row.high)}), ${said.counted(row.n)}. Gap ${said.gap(row.gap.value, row.gap.low, row.gap.high)}`,
       cells: [
-        format.percent(row.value),
+        said.score(row.value),
         format.count(row.n),
         row.hollow
           ? "too few"
           : roomy
-            ? format.gap(row.gap.value, row.gap.low, row.gap.high)
-            : format.points(row.gap.value),
+            ? said.gap(row.gap.value, row.gap.low, row.gap.high)
+            : said.points(row.gap.value),
       ],
     }));
     const line = { value: data.reference.value, label: format.clip(against ?? "everyone", 16) };
@@ -49,10 +51,9 @@ function Scores({ data, rows, attribute, against }) {
       rows: drawn,
       width,
       line,
-      axis: `${metric.label}, %`,
       columns: [
         ["Score", 44],
-        ["People", 54],
+        [said.heading, 54],
         ["Gap", roomy ? 150 : 56],
       ],
     });
@@ -69,7 +70,7 @@ function Scores({ data, rows, attribute, against }) {
     p_value: gap.p_value,
     evidence: gap.evidence,
   }));
-  const hint = `Lines are 95% intervals. Gaps are against ${against ?? "everyone else"}: orange is clearly worse, blue clearly better.`;
+  const hint = `Lines are 95% intervals. Gaps are against ${against ?? "everyone else"}${metric.best_at_zero ? "" : ": orange is clearly worse, blue clearly better"}.`;
   return h(Card, { name: "groups", title: `${metric.label} by ${format.words(attribute)}`, hint, rows: table, chart });
 }
 
@@ -135,7 +136,6 @@ function OperatingPoint({ group, concept, reference, against }) {
 function Results({ data, about, focus, setFocus }) {
   const { audit, metric, show } = useSession();
   const { attribute, concept, reference } = about;
-  const swatches = audit.attributes.find(({ name }) => name === attribute)?.swatches ?? {};
   const against = reference ? format.name(reference[attribute]) : undefined;
   const judged = data.rows.filter((row) => row.n >= audit.min_people && row.group !== "unknown");
   const lowest =
@@ -145,7 +145,7 @@ function Results({ data, about, focus, setFocus }) {
   const rows = data.rows.map((row) => ({
     ...row,
     label: format.name(row.group),
-    swatch: Object.hasOwn(swatches, row.group) ? swatches[row.group] : undefined,
+    swatch: swatchOf(audit, attribute, row.group),
     hollow: row.n < audit.min_people,
     selected: row === chosen,
     onPress: () => {
@@ -156,7 +156,7 @@ function Results({ data, about, focus, setFocus }) {
   return h(
     Column,
     null,
-    h(Columns, { least: 560 }, h(Scores, { data, rows, attribute, against }), h(Causes, { rows })),
+    h(Columns, { least: 560 }, h(Scores, { data, rows, attribute, against }), audit.explains && h(Causes, { rows })),
     chosen &&
       audit.curves.length > 0 &&
       h(OperatingPoint, { group: { [attribute]: chosen.group }, concept, reference, against }),

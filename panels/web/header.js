@@ -28,6 +28,8 @@ export function Actions({ auditKey, openForm }) {
         ["delete_audit", "Delete"],
       ].map(([operator, label]) => item(operator, `${label} this audit`, { key: auditKey })),
       item("compare", "Compare two audits"),
+      item("check", "Run a policy file", { audit: auditKey }),
+      item("write_report", "Write a report", { audit: auditKey }),
       [...STEPS]
         .reverse()
         .flatMap(({ title, forms }) => [
@@ -64,10 +66,10 @@ export function Provenance() {
   const stale = useAnswer(ask, "stale", { key: audit.key }, version);
   const { pred_field: field, min_confidence: threshold, use_masks: masks } = audit.parameters;
   const facts = [
-    audit.model?.model ?? field,
+    audit.model?.model ?? field ?? audit.source,
     masks && "masks",
     threshold > 0 && `confidence \u2265 ${threshold}`,
-    format.people(audit.n),
+    format.people(audit.n, audit.unit),
     format.date(audit.created),
   ];
   const leftOut = Object.entries(audit.left_out).map(([reason, n]) => `${format.count(n)} (${reason})`);
@@ -97,6 +99,7 @@ export function Provenance() {
         ),
     ),
     open && audit.notes.map((note, i) => h(Hint, { key: i }, note)),
+    audit.cautions.map((text, i) => h(Alert, { key: i, severity: "warning", sx: { py: 0 } }, text)),
     stale.data === true &&
       h(
         Alert,

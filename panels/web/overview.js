@@ -21,9 +21,11 @@ import {
 const { Box, Typography } = mui;
 const FIRST_FINDINGS = 8;
 const FIRST_BLIND_SPOTS = 6;
+const SEARCHED_AHEAD = 3;
 
 function Headline({ data }) {
   const { audit, metric, show } = useSession();
+  const said = format.of(metric);
   const colours = useColours();
   const worse = data.findings.filter((finding) => finding.worse).length;
   const blind = data.blind_spots.length;
@@ -33,8 +35,8 @@ function Headline({ data }) {
     ? `The model works worse for ${worse} ${worse === 1 ? "group" : "groups"}`
     : "No group is shown to be worse served";
   let detail = blind
-    ? `${blind} ${blind === 1 ? "group has" : "groups have"} too few people to judge, so there may be ${worse ? "more" : "gaps all the same"}.`
-    : "Every group has enough people to judge a gap of 5 points.";
+    ? `${blind} ${blind === 1 ? "group has" : "groups have"} too few ${metric.unit} to judge, so there may be ${worse ? "more" : "gaps all the same"}.`
+    : `Every group has enough ${metric.unit} to judge a gap of ${metric.margin_text}.`;
   if (!searched)
     [title, detail] = [
       "There are no attributes to compare people by",
@@ -65,9 +67,9 @@ function Headline({ data }) {
       h(
         Typography,
         { "data-cy": "overall", sx: { fontSize: 24, fontWeight: 600, lineHeight: 1.15 } },
-        `${format.percent(overall.value)}%`,
+        `${said.score(overall.value)}${said.percent}`,
       ),
-      h(Hint, null, `${format.range(overall.low, overall.high)}, ${format.people(overall.n)}`),
+      h(Hint, null, `${said.range(overall.low, overall.high)}, ${said.counted(overall.n)}`),
     ),
     h(
       Box,
@@ -75,13 +77,17 @@ function Headline({ data }) {
       audit.metrics
         .filter(({ name }) => name !== metric.name)
         .slice(0, 3)
-        .map(({ name, label }) => h(Hint, { key: name }, `${label}: ${format.percent(data.overall[name].value)}%`)),
+        .map((own) => [own, format.of(own)])
+        .map(([{ name, label }, own]) =>
+          h(Hint, { key: name }, `${label}: ${own.score(data.overall[name].value)}${own.percent}`),
+        ),
     ),
   );
 }
 
 /** A gap and its interval against a line at zero, on the scale that all findings share. */
 function GapBar({ label, value, low, high, reach, colour }) {
+  const said = format.of(useSession().metric);
   const colours = useColours();
   const x = (gap) => 70 + (64 * gap) / reach;
   return h(
@@ -93,7 +99,15 @@ function GapBar({ label, value, low, high, reach, colour }) {
       h("line", { x1: 4, x2: 136, y1: 8, y2: 8, stroke: colours.line }),
       h("line", { x1: 70, x2: 70, y1: 0, y2: 16, stroke: colours.muted }),
       value !== null &&
-        h("line", { x1: x(low), x2: x(high), y1: 8, y2: 8, stroke: colour, strokeWidth: 2.5, strokeLinecap: "round" }),
+        h("line", {
+          x1: x(low ?? -reach),
+          x2: x(high ?? reach),
+          y1: 8,
+          y2: 8,
+          stroke: colour,
+          strokeWidth: 2.5,
+          strokeLinecap: "round",
+        }),
       value !== null && h("circle", { cx: x(value), cy: 8, r: 4, fill: colour }),
     ),
     h(
@@ -102,7 +116,7 @@ function GapBar({ label, value, low, high, reach, colour }) {
       h(
         "span",
         { style: { color: colours.text }, "data-gap": true },
-        value === null ? "nobody comparable" : format.gap(value, low, high),
+        value === null ? "nobody comparable" : said.gap(value, low, high),
       ),
       ` ${label}`,
     ),
@@ -168,12 +182,15 @@ function More({ total, shown, onPress }) {
 }
 
 function Findings({ findings }) {
+  const { metric } = useSession();
   const [shown, setShown] = useState(FIRST_FINDINGS);
   const reach = Math.max(
-    ...findings.slice(0, shown).flatMap((f) => [f.raw_low, f.raw_high, f.adjusted_low, f.adjusted_high].map(Math.abs)),
+    ...findings
+      .slice(0, shown)
+      .flatMap((f) => [f.raw, f.adjusted, f.raw_low, f.raw_high, f.adjusted_low, f.adjusted_high].map(Math.abs)),
   );
   const hint = findings.length
-    ? "Gaps against everyone else, in points, with 95% intervals. They are corrected for the search. Click one to see its people."
+    ? `Gaps against everyone else, ${metric.bounded ? "in points, " : ""}with 95% intervals. They are corrected for the search. Click one to see its people.`
     : "No gap survives correction for the search. That does not show that there is none.";
   return h(
     Card,
@@ -184,11 +201,12 @@ function Findings({ findings }) {
 }
 
 function BlindSpots({ spots }) {
-  const { show } = useSession();
+  const { show, metric } = useSession();
+  const said = format.of(metric);
   const colours = useColours();
   const [shown, setShown] = useState(FIRST_BLIND_SPOTS);
   const hint = spots.length
-    ? "For these groups the data neither shows a gap of 5 points nor rules one out."
+    ? `For these groups the data neither shows a gap of ${metric.margin_text} nor rules one out.`
     : "None among single attributes.";
   return h(
     Card,
@@ -213,7 +231,7 @@ function BlindSpots({ spots }) {
         h(
           Hint,
           null,
-          `${format.people(spot.n)}, needs about ${format.count(Number(spot.more_needed.toPrecision(2)))} more`,
+          `${said.counted(spot.n)}, needs about ${format.count(Number(spot.more_needed.toPrecision(2)))} more`,
         ),
       ),
     ),
@@ -224,11 +242,12 @@ function BlindSpots({ spots }) {
 export default function Overview() {
   const { ask, about, audit, metric, version } = useSession();
   const answer = useAuditAnswer("overview", { metric: metric.name });
-  // Searching takes seconds on a large audit, so the other metrics are searched while this one is being read.
+  // Searching takes seconds on a large audit, so the next metrics are searched while this one is being read.
   const ready = Boolean(answer.data) && about.view === null;
   useEffect(() => {
     if (ready)
       audit.metrics
+        .slice(0, SEARCHED_AHEAD)
         .reduce((before, { name }) => before.then(() => ask("overview", { ...about, metric: name })), Promise.resolve())
         .catch(() => {});
   }, [ready, version]);

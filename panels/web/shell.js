@@ -1,20 +1,25 @@
 // The panel's frame: it picks the audit, follows the App's view, and holds the tabs.
 
 import Ask from "./ask.js";
+import Checks from "./checks.js";
 import Compare from "./compare.js";
+import Details from "./details.js";
 import Grid from "./grid.js";
 import Groups from "./groups.js";
 import { Actions, Chooser, Provenance } from "./header.js";
 import Overview from "./overview.js";
+import Pairs from "./pairs.js";
 import { Session, useAnswer, useAsk, useKept } from "./server.js";
 import { ShowingBar, useShowing } from "./showing.js";
 import Start from "./start.js";
+import Suites from "./suites.js";
 import { Answered, Column, h, mui, Pick, Row, useColours, useEffect } from "./ui.js";
 
 const { Alert, Box, Tab, Tabs } = mui;
 const { useRecoilValue } = window.recoil;
 const app = window.__fos__;
-const TABS = { Overview, Groups, Grid, Ask, Compare };
+const TABS = { Overview, Groups, Grid, Details, Ask, Compare, Suites, Checks };
+const OF_ATTRIBUTES = ["Groups", "Grid", "Details", "Ask", "Compare"];
 
 /** The user's own view, while the panel is limited to it. Views that the panel sets do not count. */
 function useLimit(ask, dataset, appView, paused) {
@@ -57,7 +62,19 @@ function Opened({ ask, state, dataset, openForm }) {
 
   const audit = described.data?.key === key ? described.data : undefined;
   const metric = audit?.metrics.find(({ name }) => name === metricName) ?? audit?.metrics[0];
-  const session = { ask, about, version, audit, audits: state.audits, metric, show: showing.show, openForm };
+  const refreshes = useRecoilValue(app.refresher);
+  const session = {
+    ask,
+    about,
+    version,
+    dataset,
+    refreshes,
+    audit,
+    audits: state.audits,
+    metric,
+    show: showing.show,
+    openForm,
+  };
   const chooser = {
     audits: state.audits,
     auditKey: key,
@@ -69,7 +86,7 @@ function Opened({ ask, state, dataset, openForm }) {
     textTransform: "none",
     minHeight: 38,
     minWidth: 0,
-    px: 1.5,
+    px: 1,
     fontSize: 14,
     "&.Mui-selected": { color: colours.text, fontWeight: 600 },
   };
@@ -101,7 +118,7 @@ function Opened({ ask, state, dataset, openForm }) {
             value: tab,
             onChange: (_, next) => setTab(next),
             variant: "scrollable",
-            scrollButtons: false,
+            scrollButtons: "auto",
             sx: { minHeight: 38, flex: 1 },
           },
           Object.keys(TABS).map((name) => h(Tab, { key: name, value: name, label: name, sx: tabStyle })),
@@ -115,9 +132,16 @@ function Opened({ ask, state, dataset, openForm }) {
       h(Answered, { answer: { ...described, data: audit } }, () =>
         audit.n === 0
           ? h(Alert, { severity: "info" }, "Nobody in the current view is in this audit.")
-          : h(TABS[tab], { key: version }),
+          : audit.attributes.length === 0 && OF_ATTRIBUTES.includes(tab)
+            ? h(Alert, { severity: "info" }, "This audit has no attributes to group by.")
+            : h(TABS[tab], { key: version }),
       ),
     ),
+    audit?.has_pairs &&
+      showing.shown?.target.key === key &&
+      !showing.shown.target.saved_view &&
+      !showing.shown.target.changed &&
+      h(Pairs, { target: showing.shown.target }),
     h(ShowingBar, showing),
   );
 }

@@ -2,9 +2,9 @@
 
 import * as format from "./format.js";
 import { useKept } from "./server.js";
-import { h, Hint, mui, Row, useColours, useEffect, useRef, useState } from "./ui.js";
+import { h, Hint, mui, Row, Toggle, useColours, useEffect, useRef, useState } from "./ui.js";
 
-const { Button, CircularProgress, ToggleButton, ToggleButtonGroup } = mui;
+const { Button, CircularProgress } = mui;
 
 /** Sets which attributes the App prints on a field's labels, and returns those that it printed before. */
 function useLabelText() {
@@ -83,31 +83,15 @@ export function useShowing(ask, about, dataset, stages) {
   return { shown, mode, status, show, goBack, changeMode };
 }
 
-function Toggle({ label, value, options, onChange }) {
-  return h(
-    ToggleButtonGroup,
-    {
-      size: "small",
-      exclusive: true,
-      value,
-      "aria-label": label,
-      onChange: (_, next) => next !== null && onChange(next),
-    },
-    options.map(([own, text]) =>
-      h(ToggleButton, { key: text, value: own, sx: { textTransform: "none", py: 0.2, px: 1, fontSize: 12.5 } }, text),
-    ),
-  );
-}
-
 export function ShowingBar({ shown, mode, status, goBack, changeMode }) {
   const colours = useColours();
   const kind =
     { gained: " gained", lost: " lost", either: " gained or lost" }[shown?.target.changed] ??
-    (shown?.missed ? " missed" : "");
+    (shown?.missed && shown.unit !== "errors" ? " missed" : "");
   const message =
     status.message ??
     (shown
-      ? `In the grid: ${format.people(shown.n)}${kind} \u00b7 ${shown.label}`
+      ? `In the grid: ${format.people(shown.n, shown.unit)}${kind} \u00b7 ${shown.label}`
       : "Click any finding, dot or cell to see its people.");
   return h(
     Row,

@@ -12,6 +12,7 @@ export const STEPS = [
       ["load_facet", "Load FACET"],
       ["load_table", "Photos and a spreadsheet"],
       ["load_coco", "COCO labels"],
+      ["load_pairs", "Pairs of faces"],
       ["add_attributes", "Add attributes"],
     ],
   },
@@ -24,7 +25,14 @@ export const STEPS = [
       ["import_predictions", "Import predictions"],
     ],
   },
-  { title: "Evaluate", hint: "Score every person, and search for gaps.", forms: [["evaluate", "Evaluate"]] },
+  {
+    title: "Evaluate",
+    hint: "Score every person, and search for gaps.",
+    forms: [
+      ["evaluate", "Evaluate"],
+      ["evaluate_pairs", "Evaluate pairs"],
+    ],
+  },
 ];
 
 export default function Start({ state, openForm }) {
@@ -73,7 +81,7 @@ export default function Start({ state, openForm }) {
                 {
                   key: operator,
                   size: "small",
-                  disabled: i > next,
+                  disabled: i > next && i < STEPS.length - 1,
                   variant: i === next ? "contained" : "outlined",
                   color: i === next ? "primary" : "inherit",
                   sx: { textTransform: "none" },

@@ -23,12 +23,16 @@ export const Svg = ({ width, height, label, children }) =>
 export const text = (x, y, content, fill, props) =>
   h("text", { x, y, fill, dominantBaseline: "central", ...props }, content);
 
+const ROUND = [1, 2, 2.5, 5];
+
 /** A scale from data to pixels over round limits that hold all the values, with its ticks. */
-export function scale(values, from, to, [least, most] = [0, 1]) {
+export function scale(values, from, to, { bounded, margin } = format.SHARE) {
+  const [least, most] = bounded ? [0, 1] : [-Infinity, Infinity];
   const known = values.filter((value) => value !== null && value !== undefined);
-  const [low, high] = known.length ? [Math.min(...known), Math.max(...known)] : [least, most];
-  const room = Math.max(Math.abs(to - from) / 55, 2);
-  const step = [0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5].find((size) => (high - low) / size <= room) ?? 0.5;
+  const [low, high] = known.length ? [Math.min(...known), Math.max(...known)] : [0, 1];
+  const needed = Math.max((high - low) / Math.max(Math.abs(to - from) / 55, 2), margin / 5) * (1 - 1e-9);
+  const power = 10 ** Math.floor(Math.log10(needed));
+  const step = power * (ROUND.find((size) => size * power >= needed && (size !== 2.5 || power > margin)) ?? 10);
   let [first, last] = [
     Math.max(Math.floor(low / step + 1e-9) * step, least),
     Math.min(Math.ceil(high / step - 1e-9) * step, most),
@@ -39,7 +43,7 @@ export function scale(values, from, to, [least, most] = [0, 1]) {
   return at;
 }
 
-export function verticalGrid(x, top, bottom, colours, show = (tick) => Math.round(100 * tick)) {
+export function verticalGrid(x, top, bottom, colours, show = format.of(format.SHARE).tick) {
   return x.ticks.map((tick) =>
     h(
       "g",

@@ -6,7 +6,18 @@ import { useSession } from "./server.js";
 
 export const { createElement: h, Fragment, useEffect, useLayoutEffect, useRef, useState } = window.React;
 export const mui = window.__mui__;
-const { Alert, Box, Button, LinearProgress, MenuItem, Skeleton, TextField, Typography } = mui;
+const {
+  Alert,
+  Box,
+  Button,
+  LinearProgress,
+  MenuItem,
+  Skeleton,
+  TextField,
+  ToggleButton,
+  ToggleButtonGroup,
+  Typography,
+} = mui;
 
 /** The App's colours, and for data an orange and a blue that colour-blind readers can tell apart. */
 export function useColours() {
@@ -124,6 +135,28 @@ export function Pick({ label, value, options, onChange, multiple = false, width 
   );
 }
 
+export function Toggle({ label, value, options, onChange }) {
+  return h(
+    ToggleButtonGroup,
+    {
+      size: "small",
+      exclusive: true,
+      value,
+      "aria-label": label,
+      onChange: (_, next) => next !== null && onChange(next),
+    },
+    options.map(([own, text]) =>
+      h(ToggleButton, { key: text, value: own, sx: { textTransform: "none", py: 0.2, px: 1, fontSize: 12.5 } }, text),
+    ),
+  );
+}
+
+/** A row's Monk colours, if its attribute has any. */
+export function swatchOf(audit, attribute, value) {
+  const swatches = audit.attributes.find(({ name }) => name === attribute)?.swatches ?? {};
+  return Object.hasOwn(swatches, value) ? swatches[value] : undefined;
+}
+
 export const attributeOptions = (audit) => audit.attributes.map(({ name }) => [name, format.words(name)]);
 export const valueOptions = (values) => values.map((value) => [value, format.name(value)]);
 
@@ -145,7 +178,7 @@ export function ConceptPick({ value, onChange }) {
 }
 
 /** A titled card. `rows` adds a CSV button; `chart` is a function of the width, and adds an SVG button. */
-export function Card({ name, title, hint, rows, chart, children }) {
+export function Card({ name, title, hint, rows, chart, action, children }) {
   const colours = useColours();
   const audit = useSession()?.audit;
   const [ref, width] = useWidth();
@@ -166,6 +199,7 @@ export function Card({ name, title, hint, rows, chart, children }) {
         { component: "h3", sx: { fontSize: 14.5, fontWeight: 600, flex: 1, overflowWrap: "anywhere" } },
         title,
       ),
+      action,
       rows?.length > 0 &&
         h(Small, { "aria-label": `Download ${name} as CSV`, onClick: () => saveCsv(file, rows) }, "CSV"),
       chart &&
