@@ -103,7 +103,7 @@ CHECKS = {
             replace(_choice("metric", "Metric", probing.PERTURBED), required=True),
             _choice("method", "Method", ("ratio", "diff")),
             _choice("group_by", "Group by", ("original", "shuffled")),
-            Option("permutation", "data", "Permutation"),
+            Option("permutation", "wholes", "Permutation"),
             _SEED,
             Option("truth", "name", "Column of the truth"),
             *_DECISION,

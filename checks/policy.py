@@ -161,6 +161,7 @@ _READERS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "chance": (lambda value: _finite(value) and 0 < value < 1, "a number between 0 and 1"),
     "count": (lambda value: _finite(value) and value >= 1 and value % 1 == 0, "a whole number of 1 or more"),
     "whole": (lambda value: _finite(value) and value >= 0 and value % 1 == 0, "a whole number of 0 or more"),
+    "wholes": (_each(lambda own: type(own) is int and 0 <= own < 2**62), "a list of row numbers, from 0"),
     "flag": (lambda value: isinstance(value, bool), "true or false"),
     "mapping": (_mapping, "values by name, such as {age: 0.2, sex: 0.1}"),
     "mappings": (

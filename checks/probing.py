@@ -54,7 +54,7 @@ def perturbation(
     frame, source = model.frame, subject.sources[0]
     column, grouping = column_of(frame, attribute), source.attribute(attribute)
     order = np.random.default_rng(seed).permutation(len(frame)) if permutation is None else np.asarray(permutation)
-    if order.dtype.kind not in "iu" or not np.array_equal(np.sort(order), np.arange(len(frame))):
+    if not np.array_equal(np.sort(order), np.arange(len(frame))):
         raise FairnessError(f"permutation must hold each row number from 0 to {len(frame) - 1:,} once.")
     shuffled = frame.copy()
     shuffled[column] = frame[column].array.take(order)

@@ -55,6 +55,8 @@ def read(text: str, name: str) -> tuple[Any, dict[Place, int]]:
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise FairnessError(f"{name}, line {line}: there is a control character. Delete it.") from error
+    except FairnessError:
+        raise
     except (RecursionError, ValueError) as error:
         raise FairnessError(
             f"{name} is nested too deeply, or has an escape that is no character. Correct it."

@@ -29,11 +29,13 @@ class Job:
         return 1 if self.people is None else len(self.people)
 
     def read(self, longest: int | None) -> tuple[Image.Image, tuple[int, int]]:
-        """As `images.read_reduced`. An altered picture always comes at full size."""
+        """As `images.read_reduced`. A picture is altered at full size, and then reduced as it would have been."""
         if self.alteration is None:
             return images.read_reduced(self.path, longest)
         image = alterations.alter(images.read_upright(self.path), self.alteration)
-        return image, image.size
+        reducible = longest is not None and images.read_header(self.path).mime_type == "image/jpeg"
+        factors = [factor for factor in (8, 4, 2) if reducible and max(image.size) >= factor * (longest or 0)]
+        return image.reduce(factors[0]) if factors else image, image.size
 
 
 @dataclass(frozen=True)

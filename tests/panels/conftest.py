@@ -13,7 +13,17 @@ def chromium():
 
 
 @pytest.fixture(scope="module")
-def session(fo, chromium):
+def own_workflows(tmp_path_factory):
+    """The file of workflows that the App's server knows."""
+    path = tmp_path_factory.mktemp("own") / "workflows.py"
+    path.touch()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FAIRNESS_WORKFLOWS", str(path))
+        yield path
+
+
+@pytest.fixture(scope="module")
+def session(fo, chromium, own_workflows):
     session = fof.launch_app(port=browser.free_port(), browser=False)
     yield session
     session.close()

@@ -54,18 +54,28 @@ def yolo():
 
 def yolo_seg(path):
     """That detector with a seeded, untrained mask head: real boxes, and masks that only have to be copied right."""
+    return _with_head(path, "SegmentationModel", "yolov8s-seg.yaml", "segment")
+
+
+def yolo_pose(path):
+    """The same with an untrained head for COCO's keypoints."""
+    return _with_head(path, "PoseModel", "yolov8s-pose.yaml", "pose")
+
+
+def _with_head(path, kind, layout, task):
     import torch
     from ultralytics import YOLO
-    from ultralytics.nn.tasks import SegmentationModel
+    from ultralytics.nn import tasks
 
     torch.manual_seed(0)
-    trained, model = YOLO(yolo()).model, SegmentationModel("yolov8s-seg.yaml", nc=2, verbose=False)
+    trained, model = YOLO(yolo()).model, getattr(tasks, kind)(layout, nc=2, verbose=False)
     model.load_state_dict(trained.state_dict(), strict=False)
-    for layer in (*model.model[-1].proto.modules(), *model.model[-1].cv4.modules()):
+    head = model.model[-1]
+    for layer in (*(head.proto.modules() if task == "segment" else ()), *head.cv4.modules()):
         if isinstance(layer, torch.nn.Conv2d):
             torch.nn.init.kaiming_normal_(layer.weight)
     model.names = {0: "person", 1: "fallen"}
-    torch.save({"model": model.eval(), "train_args": {"task": "segment", "imgsz": 640}}, path)
+    torch.save({"model": model.eval(), "train_args": {"task": task, "imgsz": 640}}, path)
     return path
 
 
