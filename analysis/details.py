@@ -41,6 +41,7 @@ def _every_metric(table: Outcomes, name: str, concept: object) -> Exhibit:
         elif concept is None or metric.by_class or table.splits_by_concept(metric):
             frame = queries.by_group(table, [name], concept, metric.name)
             rows = frame[["value", "low", "high", "n"]].itertuples(index=False)
+            refused += f" {metric.caution(frame['n'].min())}".rstrip() if len(frame) else ""
             columns[metric.label + (", %" if metric.bounded else "")] = [
                 f"{wording.interval(value, low, high, metric)}, n={n:,}" for value, low, high, n in rows
             ]

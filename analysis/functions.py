@@ -15,14 +15,17 @@ from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
 from fiftyone_fairness.analysis.intervals import NOBODY, Contrast, Sample, Side, compact, dot
 
 _RECALL_STEPS = np.linspace(0, 1, 101)
+# AP leans high by what its envelope adds, and in simulation by up to a quarter more.
+_LEAN = 1.25
 
 
 class _Part(NamedTuple):
-    """One class's value, each row's influence on it, and the rows that are scarce for it."""
+    """One class's value, each row's influence on it, the rows that are scarce for it, and how much it leans high."""
 
     value: float
     influence: Floats
     scarce: Bools
+    lean: float = 0.0
 
 
 class _FunctionSample(Sample):
@@ -57,7 +60,9 @@ class _FunctionSample(Sample):
             return Side(mean, k, g, squares, 1.0, 1.0, size=1.0), sums
         # A class of one or two shows no spread of its own, and its value leans high.
         unseen = max(1 / (k * g), float(np.mean(0.25 / counts**2)) / len(parts), float(np.mean(0.2 / counts)) ** 2)
-        size = (mean * (1 - mean) + 1 / k) / (squares * g / (g - 1) + unseen)
+        # A lean does not average out over classes as noise does, so the interval reaches that much further.
+        lean = _LEAN * float(np.mean([part.lean for _, part in parts])) / special.ndtri(0.975)
+        size = (mean * (1 - mean) + 1 / k) / (np.sqrt(squares * g / (g - 1) + unseen) + lean) ** 2
         size *= (special.ndtri(0.975) / special.stdtrit(g - 1, 0.975)) ** 2
         return Side(mean, k, g, squares, 1.0, 1.0, size=max(size, 1.0)), sums
 
@@ -137,7 +142,8 @@ class ApSample(_FunctionSample):
         later = _from_the_end(np.cumsum, hits / tried) * hits - _from_the_end(np.cumsum, gains / tried) * counted
         influence[~truth] = (gains + later).mean(axis=0) / n
         influence[truth] = -gains.sum(axis=1).mean() / n**2
-        return _Part(self._area(found, precision, n, self.confidence[made]), influence, truth)
+        lean = float((hits * _from_the_end(np.maximum.accumulate, precision) - gains).sum(axis=1).mean()) / n
+        return _Part(self._area(found, precision, n, self.confidence[made]), influence, truth, lean)
 
     def _area(self, found: Ints, precision: Floats, n: int, confidence: Floats) -> float:
         if not self.coco:

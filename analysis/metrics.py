@@ -6,6 +6,7 @@ SHARE, PAIRS, SIGNED, AMOUNT = "share", "pairs", "signed", "amount"
 """Means: of scores in [0, 1]; of those over pairs of identities; of any numbers; of numbers that are never negative."""
 HARMONIC, RANKING, AVERAGE_PRECISION = "f1", "auc", "ap"
 """Functions of many rows at once."""
+ENOUGH_FOR_MSE = 200
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,14 @@ class Metric:
     margin: float = 0.05
     blind_to: tuple[str, ...] = ()
     because: str = ""
+
+    def caution(self, smallest: int) -> str:
+        """What to say beside intervals of which the smallest rests on this many rows."""
+        if self.name != "mse" or smallest >= ENOUGH_FOR_MSE:
+            return ""
+        return (
+            f"Under {ENOUGH_FOR_MSE} rows, the interval of MSE can be too narrow if a few errors are huge. MAE's holds."
+        )
 
     @property
     def sign(self) -> int:

@@ -29,7 +29,7 @@ from fiftyone_fairness.analysis.results import Estimate, Gap
 from fiftyone_fairness.api import viewing
 from fiftyone_fairness.api.arguments import amount, names_list, share
 from fiftyone_fairness.core.values import Value
-from fiftyone_fairness.errors import FairnessError
+from fiftyone_fairness.errors import FairnessError, tell
 from fiftyone_fairness.reports import plots, summary
 
 if TYPE_CHECKING:
@@ -110,7 +110,9 @@ class Audit:
 
     def estimate(self, group: GroupSpec | None = None, *, concept: Any = None, metric: str | None = None) -> Estimate:
         """A metric for a group, or for everyone. An empty group has the value NaN."""
-        return queries.estimate(self._table, group, concept, metric)
+        found = queries.estimate(self._table, group, concept, metric)
+        self._caution(metric, [found.n])
+        return found
 
     def recall(self, group: GroupSpec | None = None, *, concept: Any = None) -> Estimate:
         """mAR for detection, the share correct for classification, the positive class's recall for yes-or-no labels."""
@@ -130,11 +132,15 @@ class Audit:
         Args:
             adjust: compare only people who are alike in these, such as ["concept", "box_size", "lighting"].
         """
-        return queries.disparity(self._table, group, reference, concept, metric, names_list(adjust or (), "adjust"))
+        found = queries.disparity(self._table, group, reference, concept, metric, names_list(adjust or (), "adjust"))
+        self._caution(metric, [found.n, found.n_reference])
+        return found
 
     def by_group(self, *attributes: str, concept: Any = None, metric: str | None = None) -> pd.DataFrame:
         """A row for each combination of the attributes' values, with `value, low, high, n`. "concept" is one too."""
-        return queries.by_group(self._table, attributes, concept, metric)
+        found = queries.by_group(self._table, attributes, concept, metric)
+        self._caution(metric, found["n"])
+        return found
 
     def disparities(
         self, *attributes: str, reference: GroupSpec | None = None, concept: Any = None, metric: str | None = None
@@ -283,8 +289,14 @@ class Audit:
         return summary.html(self._summary())
 
     def _summary(self) -> summary.Summary:
-        overall = {metric.label: self.estimate(metric=metric.name) for metric in self._table.metrics}
+        overall = {
+            metric.label: queries.estimate(self._table, None, None, metric.name) for metric in self._table.metrics
+        }
         return summary.Summary(self.key, self._table, self._record, overall, self.findings(), self.coverage())
+
+    def _caution(self, metric: str | None, sizes: Iterable[int]) -> None:
+        if note := self._table.metric(metric).caution(min(filter(None, sizes), default=10**9)):
+            tell(note)
 
     def _kept(self, key: Hashable, make: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """A table that is slow to make is made once. Each caller gets a copy, down to its dicts and lists."""

@@ -116,6 +116,7 @@ def _describe_metric(metric: Metric) -> dict[str, Any]:
         **{name: getattr(metric, name) for name in named},
         "scale": scale,
         "digits": decimals(scale * metric.margin, least=0),
+        "caution": metric.caution(0),
         "margin_text": wording.size(metric.margin, metric),
     }
 

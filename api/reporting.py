@@ -214,6 +214,10 @@ def _details(audit: Audit, attribute: str) -> list[exhibits.Exhibit]:
     if audit.metrics[0] == "mar":
         return []
     first, *rest = audit.exhibits(attribute)
+    assert first.table is not None
+    if len(first.table) < first.table.shape[1] - 1:
+        turned = first.table.set_index(first.table.columns[0]).T
+        first = replace(first, table=turned.rename_axis("").reset_index(allow_duplicates=True))
     kept = [own for own in rest if not own.title.startswith(("Confusion", "Each class"))]
     return ([first] if len(audit.metrics) > 1 else []) + kept
 

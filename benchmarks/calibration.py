@@ -1,10 +1,13 @@
 """Do the intervals cover, and do findings appear when they should and only then? Prints Markdown tables."""
 
 import argparse
+import itertools
 import warnings
 
+import form_simulations
 import numpy as np
 import simulations
+import verdict_simulations
 
 import fiftyone_fairness as fof
 
@@ -42,27 +45,50 @@ def simpson(tables, seed=3):
     return np.mean(rows, axis=0)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=4000, help="runs of each scenario")
-    parser.add_argument("--audits", type=int, default=1000, help="audits of each kind of table")
-    options = parser.parse_args()
-    warnings.simplefilter("ignore", fof.FairnessWarning)
-
+def shares(options):
     print("| people in group, reference | coverage | width |\n|---|--:|--:|")
     for scenario in simulations.SCENARIOS:
         coverage, width = simulations.calibrate(scenario, options.runs)
         print(f"| {scenario.name}{' *' * scenario.tight} | {coverage:.3f} | {width:.2f} |", flush=True)
-    print(
-        "\nNo disparity: {:.1%} with a primary finding, {:.1%} with any".format(*false_findings(options.audits)),
-        flush=True,
-    )
+
+
+def findings(options):
+    print("No disparity: {:.1%} with a primary finding, {:.1%} with any".format(*false_findings(options.audits)))
     print(f"Planted gap ranked first: {planted_first(options.audits):.1%}", flush=True)
-    print(
-        "Simpson: raw gap {:.3f}; adjusted holds 0 in {:.1%}; no primary finding in {:.1%}".format(
-            *simpson(options.audits)
-        )
+    said = "Simpson: raw gap {:.3f}; adjusted holds 0 in {:.1%}; no primary finding in {:.1%}"
+    print(said.format(*simpson(options.audits)))
+
+
+def forms(options):
+    print("| metric, size of each group | coverage | width | of the gap | of the ratio |\n|---|--:|--:|--:|--:|")
+    for form in form_simulations.FORMS:
+        figures = "{:.3f} | {:.2f} | {:.3f} | {:.3f}".format(*form_simulations.calibrate(form, options.runs))
+        print(f"| {form.name}{' *' * form.tight} | {figures.replace('nan', '')} |", flush=True)
+
+
+def verdicts(options):
+    print("| check | groups | people in each | passes | fails |\n|---|--:|--:|--:|--:|")
+    for name in verdict_simulations.CHECKS:
+        for groups, each in itertools.product((2, 10), (30, 400, 5000) if name == "max_gap" else (400,)):
+            passed, failed = verdict_simulations.at_the_limit(name, groups, each, 2 * options.audits)
+            print(f"| `{name}` | {groups} | {each:,} | {passed:.1%} | {failed:.1%} |", flush=True)
+
+
+def main():
+    parts = {part.__name__: part for part in (shares, findings, forms, verdicts)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; by default all")
+    parser.add_argument("--runs", type=int, default=4000, help="runs of each scenario")
+    parser.add_argument(
+        "--audits", type=int, default=1000, help="audits of each kind of table; verdicts get twice that"
     )
+    options = parser.parse_args()
+    if not set(options.parts) <= set(parts):
+        parser.error(f"choose parts from {', '.join(parts)}")
+    warnings.simplefilter("ignore", fof.FairnessWarning)
+    for name in options.parts or parts:
+        parts[name](options)
+        print()
 
 
 if __name__ == "__main__":

@@ -19,19 +19,20 @@ def seconds(work, repeat=1):
     return min(times)
 
 
-def alone(statement, setup=""):
+def alone(statement, setup="", database=True):
     """The seconds that a statement takes in a new process, and that process's peak memory in GB."""
+    imports = (
+        "import fiftyone as fo, fiftyone_fairness as fof, fiftyone_fairness.store.reading\n"
+        "fof.load_facet, fof.evaluate, fo.list_datasets()\n"
+    )
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_run, statement, setup).result()
+        return pool.submit(_run, statement, imports + setup if database else setup).result()
 
 
 def _run(statement, setup):
     warnings.simplefilter("ignore")
     scope = {}
-    imports = (
-        "import fiftyone as fo, fiftyone_fairness as fof, fiftyone_fairness.store.reading; fof.load_facet, fof.evaluate"
-    )
-    exec(f"{imports}\nfo.list_datasets()\n{setup}", scope)
+    exec(setup, scope)
     return seconds(lambda: exec(statement, scope)), _peak_gigabytes()
 
 

@@ -16,6 +16,7 @@ PARTS = {
     "matching": "storage",
     "ten_times": "storage",
     "queries": "queries",
+    "pairs": "pairs",
     "inference": "inference",
     "panel": "panel",
 }

@@ -7,15 +7,16 @@ import random
 
 import facet_sized
 import fiftyone as fo
+import numpy as np
 import tutorial
 from measuring import alone, faster, heading, longer, seconds
 from pycocotools import coco, cocoeval
+from pycocotools import mask as coco_mask
 
 import fiftyone_fairness as fof
 from fiftyone_fairness.core.boxes import box_overlap
 from fiftyone_fairness.core.memory import no_garbage_collection
 from fiftyone_fairness.evaluators.matching import match
-from fiftyone_fairness.evaluators.overlaps import rle_overlap
 from fiftyone_fairness.synthetic import writer
 
 
@@ -135,6 +136,18 @@ def _coco_evaluation(library, everyone, found, shapes):
         return run
     truth = library.COCO(document)
     return library.COCOeval(truth, truth.loadRes(results), "segm" if shapes else "bbox")
+
+
+def rle_overlap(people, predictions):
+    """The peers start from run-length masks, so here we do too, with pycocotools' IoU of those that touch."""
+    near = box_overlap(coco_mask.toBbox(people), coco_mask.toBbox(predictions))
+
+    def overlap(p, d):
+        iou, touching = np.zeros(len(p)), np.flatnonzero(near(p, d) > 0)
+        iou[touching] = [coco_mask.iou([predictions[d[i]]], [people[p[i]]], [0])[0, 0] for i in touching]
+        return iou
+
+    return overlap
 
 
 def matching(_, scale):

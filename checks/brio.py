@@ -48,6 +48,7 @@ class Line:
     distance: float
     ends: Callable[[float], tuple[float, float]] = lambda level: (math.nan, math.nan)
     std: float = math.nan
+    n_group: int | None = None
 
     @property
     def passed(self) -> bool | None:
@@ -174,7 +175,7 @@ def risk(subject: Subject, *, tests: Sequence[Mapping[str, Any]], weighting: str
         return [Estimate(float(np.mean(found)) if count else math.nan, float(low), float(high), n)]
 
     found = hazards(lambda line: line.distance)
-    rows = judge(["BRIO's risk score"], reading, Limits(most=limit), decide)
+    rows = judge(["risk"], reading, Limits(most=limit), decide)
     names = [f"{i}. {test['check']}: {test['target']} by {test['attribute']}" for i, test in enumerate(tests, start=1)]
     listed = pd.DataFrame({"Test": names, "Hazard": found})
     bars = pd.DataFrame({"label": names, "series": "hazard", "value": np.where(np.isinf(found), np.nan, found)})
@@ -224,7 +225,7 @@ def from_reference(
 
     for line, seen in slices:
         for group, wanted in expected.items():
-            found = replace(line, group=group)
+            found = replace(line, group=group, n_group=int(seen[group].counts.sum()) if group in seen else 0)
             if (own := seen.get(group)) is not None:
                 smoothed = zeros == "laplace" and (own.counts == 0).any()
                 shares = (own.counts + 1) / (own.counts + 1).sum() if smoothed else own.shares
@@ -248,7 +249,10 @@ def _conclude(
     thresholds = np.array([line.threshold for line in judged])
     rows = judge(
         labels,
-        lambda level: [Estimate(line.distance, *line.ends(level), line.n) for line in judged],
+        lambda level: [
+            Estimate(line.distance, *line.ends(level), line.n if line.n_group is None else line.n_group)
+            for line in judged
+        ],
         Limits(most=thresholds),
         decide,
     ).assign(threshold=thresholds)

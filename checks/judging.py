@@ -15,7 +15,6 @@ from fiftyone_fairness.analysis.intervals import LEVEL
 from fiftyone_fairness.analysis.metrics import AMOUNT, Metric
 from fiftyone_fairness.analysis.results import Estimate, Gap
 from fiftyone_fairness.checks.results import FAIL, INCONCLUSIVE, PASS, CheckResult, worst
-from fiftyone_fairness.errors import listing
 
 INTERVAL, POINT = "interval", "point"
 TOLERANCE = 1e-12
@@ -107,7 +106,8 @@ def conclude(
     deciding = ranked[ranked["verdict"] == verdict]
     needed = deciding["more_needed"].tolist()
     more = sum(needed) if verdict == INCONCLUSIVE and needed and None not in needed else None
-    summary = f"{lead} {_summary(verdict, deciding, len(rows), decide, metric, signed)}".strip()
+    summary = f"{lead.strip()} {_summary(verdict, deciding, len(rows), decide, metric, signed)}".strip()
+    summary = f"{summary} {metric.caution(rows['n'].min())}".strip()
     drawn = rows if len(rows) <= exhibits.MOST_ROWS else ranked
     data = drawn[["value", "low", "high"]].assign(label=drawn["group"], tone=drawn["verdict"])
     unit = ", points" if signed else ", %"
@@ -143,10 +143,11 @@ def _more(n: float, value: float, low: float, high: float, least: float, most: f
 def _summary(verdict: str, rows: pd.DataFrame, total: int, decide: str, metric: Metric, signed: bool) -> str:
     if total == 0:
         return "There is nothing to compare."
-    said = []
+    said, unit = [], "" if not metric.bounded else " points" if signed else " percent"
     for row in rows.to_dict("records"):
         span = wording.interval(row["value"], row["low"], row["high"], metric, signed=signed)
-        facts = [f"{row['group']}: {span}", wording.count(row["n"], metric.unit)]
+        value = "is undefined" if math.isnan(row["value"]) else f"at {span}{unit}"
+        facts = [f"{row['group']} {value}", wording.count(row["n"], metric.unit)]
         if verdict == INCONCLUSIVE and not math.isnan(row["value"]):
             more = row["more_needed"]
             facts.append("no estimate of how many more would settle it" if more is None else _asking(more))
@@ -156,7 +157,7 @@ def _summary(verdict: str, rows: pd.DataFrame, total: int, decide: str, metric: 
     caveat = " This is a point comparison, with no allowance for sampling error." if decide == POINT else ""
     if verdict == PASS:
         clear = "Within the limit" if decide == POINT else "Every interval clears the limit"
-        return f"{clear}. {'The closest is ' * (total > 1)}{listing(said[:1])}.{caveat}"
+        return f"{clear}. {'The closest is ' * (total > 1)}{said[0]}.{caveat}"
     if verdict == FAIL:
         return f"{'Beyond' if decide == POINT else 'Clearly beyond'} the limit: {named}.{caveat}"
     return f"The data does not settle it: {named}.{caveat}"

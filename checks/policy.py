@@ -37,7 +37,8 @@ class Step:
             result = CHECKS[self.check].run(subject, **self.options)
         except FairnessError as error:
             raise FairnessError(f"{self.where}{self.check}: {error}") from error
-        return replace(result, check=self.check, title=self.name or result.title, parameters=self.options)
+        title = f"{self.name}: {result.title}" if self.name else result.title
+        return replace(result, check=self.check, name=self.name, title=title, parameters=self.options)
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ class CheckResult:
         table: a row for each thing that was judged, with its `value`, 95% interval and `verdict`.
         figures: the point figures that `docs/checks.md` lists. `passed` is their plain comparison with the limit.
         exhibits: the charts, and the tables as they are shown.
+        check, name, parameters: its kind, the name that the policy gave it, and its options.
         more_needed: about how many more people would settle an inconclusive check, if that can be said.
     """
 
@@ -40,6 +41,7 @@ class CheckResult:
     exhibits: list[Exhibit]
     more_needed: int | None = None
     check: str = ""
+    name: str | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
 
     def plot(self) -> Any:

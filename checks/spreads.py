@@ -97,7 +97,7 @@ def gaps(subject: Subject, *, attribute: list[str], limit: float, measure: str, 
             "tpr_gap": widest(metrics.TPR, pairs[0], level),
         }
 
-    rows = judge([GAPS[measure]], lambda level: [spreads(level)[measure]], Limits(most=limit), decide)
+    rows = judge([measure], lambda level: [spreads(level)[measure]], Limits(most=limit), decide)
     balanced = np.mean([queries.estimate(table, None, concept, name).value for name in ("recall", "tnr")])
     figures = {"balanced_accuracy": float(balanced), **{name: own.value for name, own in spreads(0.95).items()}}
     result = conclude(
@@ -107,6 +107,7 @@ def gaps(subject: Subject, *, attribute: list[str], limit: float, measure: str, 
         decide=decide,
         metric=metrics.TPR,
         axis="Gap",
+        signed=True,
         line=limit,
         lead=(f"Balanced accuracy is {100 * balanced:.1f}%. " if not math.isnan(balanced) else "") + sides[0].unknown,
         after=[Exhibit("SenSeI's figures", "These are point figures.", pd.DataFrame([figures])), *map(_values, sides)],
@@ -143,7 +144,7 @@ def parity(
         low, high = join(ends, axis=0).tolist()
         return [Estimate(figures[measure], low, high, min((own.n for own in found), default=0))]
 
-    rows = judge([PARITIES[measure]], reading, Limits(least=limit) if as_ratio else Limits(most=limit), decide)
+    rows = judge([measure], reading, Limits(least=limit) if as_ratio else Limits(most=limit), decide)
     bound = f"at least {limit:g}" if as_ratio else f"at most {wording.size(limit, metrics.TPR)}"
     result = conclude(
         f"{PARITIES[measure]} by {described(sides[0].names, concept)} is {bound}",
@@ -152,6 +153,7 @@ def parity(
         decide=decide,
         metric=PLAIN if as_ratio else metrics.TPR,
         axis="Ratio" if as_ratio else "Difference",
+        signed=not as_ratio,
         line=limit,
         lead=sides[0].unknown,
         after=list(map(_values, sides)),

@@ -1,19 +1,24 @@
 """Instance masks as FiftyOne stores them, cropped to their box, to and from whole-image runs."""
 
 import io
-import zlib
+import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from pycocotools import mask as coco_mask
+from zlib_ng import zlib_ng  # on masks, four to seven times as fast as zlib, in the same format
 
 from fiftyone_fairness.core import limits, rle
 
 Box = tuple[float, float, float, float]
 """Left, top, width and height."""
+
+# The header of a `.npy` file of booleans. `np.save` and `np.load` take longer over it than over a mask's pixels.
+_START = b"\x93NUMPY\x01\x00\x76\x00"
+_SHAPE = b"{'descr': '|b1', 'fortran_order': False, 'shape': (%d, %d), }"
+_USUAL = re.compile(re.escape(_START + _SHAPE).replace(b"%d", rb"(\d+)") + rb" *\n")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,11 +46,13 @@ def window(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
 def from_runs(runs: rle.Runs, box: Box | None, width: int, height: int) -> tuple[Box, Mask]:
     """Crop a whole-image mask to a relative box, or to its own bounds, without decoding the image."""
     column, top, bottom = rle.to_segments(runs, height)
-    if box is None and len(column) == 0:
-        box = (0.0, 0.0, 0.0, 0.0)
-    elif box is None:
+    if box is None and len(column):
         x, y = int(column[0]), int(top.min())
-        box = (x / width, y / height, (int(column[-1]) + 1 - x) / width, (int(bottom.max()) - y) / height)
+        w, h = int(column[-1]) + 1 - x, int(bottom.max()) - y
+        return (x / width, y / height, w / width, h / height), Mask(
+            encode(_fill(column - x, top - y, bottom - y, w, h))
+        )
+    box = (0.0, 0.0, 0.0, 0.0) if box is None else box
     x0, y0, x1, y1 = edges = window(box, width, height)
     w, h = x1 - x0, y1 - y0
     limits.enforce("IMAGE_PIXELS", w * h, "the mask's box", "pixels")
@@ -70,8 +77,23 @@ def from_pixels(pixels: NDArray[Any], box: Box) -> Mask:
     return from_runs(_place(pixels, 0, 0, width, height), box, width, height)[1]
 
 
-def to_coco(mask: Mask, box: Box, width: int, height: int) -> dict[str, Any]:
-    """The whole-image mask, for pycocotools. A crop of another size than its box is stretched, as the App does."""
+class Placed(NamedTuple):
+    """A crop's pixels that lie within the image, where they start, and how many are set."""
+
+    pixels: NDArray[np.bool_]
+    left: int
+    top: int
+    area: int
+
+    def shared(self, other: "Placed") -> int:
+        left, top = max(self.left, other.left), max(self.top, other.top)
+        a, b = (own.pixels[top - own.top :, left - own.left :] for own in (self, other))
+        rows, columns = min(len(a), len(b)), min(a.shape[1], b.shape[1])
+        return int(np.count_nonzero(a[:rows, :columns] & b[:rows, :columns]))
+
+
+def placed(mask: Mask, box: Box, width: int, height: int) -> Placed:
+    """The mask in its image. A crop of another size than its box is stretched, as the App does."""
     x0, y0, x1, y1 = edges = window(box, width, height)
     pixels = decode(mask.crop)
     cut_at_edge = (min(y1, height) - max(y0, 0), min(x1, width) - max(x0, 0))
@@ -81,24 +103,49 @@ def to_coco(mask: Mask, box: Box, width: int, height: int) -> dict[str, Any]:
         else:
             limits.enforce("IMAGE_PIXELS", (x1 - x0) * (y1 - y0), "a mask's box", "pixels")
             pixels = np.asarray(Image.fromarray(pixels).resize((x1 - x0, y1 - y0), Image.Resampling.NEAREST))
-    whole = rle.to_coco(_place(pixels, x0, y0, width, height), height, width)
+    pixels = pixels[max(-y0, 0) : max(height - y0, 0), max(-x0, 0) : max(width - x0, 0)]
+    x0, y0 = max(x0, 0), max(y0, 0)
     name, _, counts = (mask.overflow or "").partition(":")
-    if name != _name(edges):
-        return whole
-    return coco_mask.merge([whole, rle.to_coco(rle.parse(counts, height, width), height, width)])
+    if name == _name(edges):
+        pixels, x0, y0 = _with_strips(pixels, x0, y0, *rle.to_segments(rle.parse(counts, height, width), height))
+    return Placed(pixels, x0, y0, int(np.count_nonzero(pixels)))
+
+
+def to_coco(mask: Mask, box: Box, width: int, height: int) -> dict[str, Any]:
+    """The whole-image mask, for pycocotools."""
+    return rle.to_coco(_place(*placed(mask, box, width, height)[:3], width, height), height, width)
 
 
 def encode(pixels: NDArray[Any]) -> bytes:
-    buffer = io.BytesIO()
-    np.save(buffer, np.ascontiguousarray(pixels, dtype=bool), allow_pickle=False)
-    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
-    return packer.compress(buffer.getbuffer()) + packer.flush()
+    packer = zlib_ng.compressobj(1, strategy=zlib_ng.Z_RLE)
+    header = _START + (_SHAPE % pixels.shape).ljust(117) + b"\n"
+    return (
+        packer.compress(header)
+        + packer.compress(np.ascontiguousarray(pixels, dtype=bool).ravel().data)
+        + packer.flush()
+    )
 
 
 def decode(crop: bytes) -> NDArray[np.bool_]:
-    pixels = np.load(io.BytesIO(zlib.decompress(crop)), allow_pickle=False)
+    # With room for a usual crop from the start, the buffer need not grow.
+    data = zlib_ng.decompress(crop, bufsize=min(256 * len(crop), 2**22))
+    if usual := _USUAL.match(data):
+        return np.frombuffer(data, bool, offset=usual.end()).reshape(int(usual[1]), int(usual[2]))
+    pixels = np.load(io.BytesIO(data), allow_pickle=False)
     pixels = pixels[..., 0] if pixels.ndim == 3 else pixels
     return pixels if pixels.dtype == bool else pixels > 0.5
+
+
+def _with_strips(
+    pixels: NDArray[np.bool_], x: int, y: int, column: rle.Runs, top: rle.Runs, bottom: rle.Runs
+) -> tuple[NDArray[np.bool_], int, int]:
+    """A crop that is grown to hold these vertical strips too, and its new corner."""
+    rows, columns = pixels.shape
+    left, upper = int(column.min(initial=x)), int(top.min(initial=y))
+    right, lower = int(column.max(initial=x + columns - 1)) + 1, int(bottom.max(initial=y + rows))
+    grown = _fill(column - left, top - upper, bottom - upper, right - left, lower - upper)
+    grown[y - upper : y - upper + rows, x - left : x - left + columns] |= pixels
+    return grown, left, upper
 
 
 def _place(pixels: NDArray[Any], x0: int, y0: int, width: int, height: int) -> rle.Runs:

@@ -2,10 +2,8 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from pycocotools import mask as coco_mask
 
 from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
 from fiftyone_fairness.core import masks
@@ -103,36 +101,25 @@ def of_masks(scenes: Scenes, people: Ints, predictions: Ints, crowds: Bools | No
         scales = np.tile(np.nan_to_num(scenes.sizes[labels.images[rows]]), 2)
         return np.reshape(listed, (-1, 4)) * scales + (-1, -1, 3, 3)
 
-    def whole(labels: Labels, rows: Ints) -> Callable[[int], Any]:
-        @functools.lru_cache(maxsize=256)
-        def one(at: int) -> Any:
+    def fetcher(labels: Labels, rows: Ints) -> Callable[[int], masks.Placed]:
+        @functools.lru_cache(maxsize=128)
+        def one(at: int) -> masks.Placed:
             width, height = scenes.sizes[labels.images[rows[at]]].astype(int).tolist()
-            return masks.to_coco(*labels.masks[int(rows[at])], width, height)
+            return masks.placed(*labels.masks[int(rows[at])], width, height)
 
         return one
 
     near = box_overlap(frames(scenes.truth, people), frames(scenes.predictions, predictions))
-    return _of_runs(near, whole(scenes.truth, people), whole(scenes.predictions, predictions), crowds)
-
-
-def rle_overlap(people: list[Any], predictions: list[Any]) -> Overlap:
-    """IoU of masks that are already in pycocotools' form."""
-    near = box_overlap(coco_mask.toBbox(people), coco_mask.toBbox(predictions))
-    return _of_runs(near, people.__getitem__, predictions.__getitem__)
-
-
-def _of_runs(
-    near: Overlap, person: Callable[[int], Any], prediction: Callable[[int], Any], crowds: Bools | None = None
-) -> Overlap:
-    """Only masks whose boxes touch are fetched, as fetching a stored one is most of the work."""
+    person, prediction = fetcher(scenes.truth, people), fetcher(scenes.predictions, predictions)
 
     def overlap(p: Ints, d: Ints) -> Floats:
         iou = np.zeros(len(p))
-        touching = np.flatnonzero(near(p, d) > 0)
-        pairs = zip(p[touching].tolist(), d[touching].tolist(), strict=True)
-        iou[touching] = [
-            coco_mask.iou([prediction(j)], [person(i)], [crowds is not None and int(crowds[i])])[0, 0] for i, j in pairs
-        ]
+        # Unpacking a mask is most of the work, so only those whose boxes touch are unpacked.
+        for at in np.flatnonzero(near(p, d) > 0).tolist():
+            truth, made = person(int(p[at])), prediction(int(d[at]))
+            if shared := truth.shared(made):
+                crowd = crowds is not None and crowds[p[at]]
+                iou[at] = shared / (made.area if crowd else truth.area + made.area - shared)
         return iou
 
     return overlap

@@ -50,7 +50,7 @@ def main(folder: str, report: str = "adult.html") -> tuple[Pipeline, dict[str, f
 
     checked = fof.check(audit, POLICY, model=model, data=test, baseline=training)
 
-    figures = {result.title: result.figures["consistency"] for result in checked if result.check == "consistency"}
+    figures = {result.name: result.figures["consistency"] for result in checked if result.check == "consistency"}
     for result in (result for result in checked if result.check == "gaps"):
         by = result.parameters["attribute"][0]
         figures["Balanced accuracy"] = result.figures["balanced_accuracy"]

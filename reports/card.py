@@ -75,7 +75,7 @@ def blocks(card: Card) -> list[Block]:
     several = len(card.models) > 1
     found: list[Block] = [
         Heading(card.title, 1),
-        Text(f"Written {card.created} by fiftyone-fairness {card.version}.", "note"),
+        Text(f"Written on {card.created[:10]} by fiftyone-fairness {card.version}.", "note"),
         *(Text(text, "warning") for text in dict.fromkeys(t for model in card.models for t in model.warnings)),
     ]
 
@@ -115,7 +115,7 @@ def _summary(model: Model, baseline: str | None) -> Iterator[Block]:
     if worse:
         yield Text(f"The model works worse for {counted(len(worse), 'group')}.", "lead")
         rest = [f"{len(worse) - _MOST_SAID} more are under Findings."] if len(worse) > _MOST_SAID else []
-        yield Items([f"{finding['sentence']}." for finding in worse[:_MOST_SAID]] + rest)
+        yield Items([_said(finding) for finding in worse[:_MOST_SAID]] + rest)
     elif summary.table.searched:
         yield Text("No group is shown to be worse served. That does not show that none is.", "lead")
     else:
@@ -138,6 +138,12 @@ def _summary(model: Model, baseline: str | None) -> Iterator[Block]:
         yield Text(f"The policy's verdict is: {model.checks.verdict} ({model.checks.summary}).", "lead")
 
 
+def _said(finding: Mapping[str, Any]) -> str:
+    fades = finding["adjusted_for"] and finding["adjusted_low"] <= 0 <= finding["adjusted_high"]
+    alike = ", ".join(finding["adjusted_for"]).replace("_", " ")
+    return f"{finding['sentence']}." + (f" Among people alike in {alike}, the gap is no longer clear." if fades else "")
+
+
 def _side_by_side(models: Sequence[Model]) -> list[Block]:
     metric, rows, points = models[0].metric, [], []
     for model in models:
@@ -156,7 +162,7 @@ def _side_by_side(models: Sequence[Model]) -> list[Block]:
         )
     data = pd.DataFrame(points, columns=["label", "x", "x_low", "x_high", "y", "y_low", "y_high"])
     axes = f"{metric.label}, everyone{_unit(metric)}", f"Gap of the group furthest behind{_unit(metric, True)}"
-    note = "Each group was picked for its gap, so these gaps lean large. Findings are corrected for that."
+    note = "Each group was picked for its gap, from the attributes below, so these gaps lean large."
     chart = Figure(Chart(exhibits.SCATTER, data, *axes, percent=metric.bounded), "Overall score against gap")
     found: list[Block] = [Together([Heading("Side by side", 2), pd.DataFrame(rows), chart, Text(note, "note")])]
     for name in (name for name in models[0].groups if all(name in model.groups for model in models)):

@@ -45,7 +45,7 @@ thead th { border-bottom: 1px solid #777; vertical-align: bottom; }
 .facts td:empty { height: 2.8em; border-bottom-color: #777; }
 .verdict { font-size: .78rem; font-weight: 700; text-transform: uppercase; letter-spacing: .03em; white-space: nowrap;
   padding: .05em .5em; border: 1.5px solid; border-radius: 3px; }
-h3 .verdict { margin-right: .6em; }
+h3 .verdict, h4 .verdict { margin-right: .6em; }
 .pass { color: #00694b; } .inconclusive { color: #7f5a00; border-style: dashed; } .fail { color: #b03200; }
 figure { margin: .6em 0; } figure svg { display: block; width: 100%; max-width: 720px; height: auto; }
 figure svg text { font-family: inherit !important; } figure img { height: 120px; margin: 0 4px 0 0; }
@@ -53,7 +53,7 @@ figure svg text { font-family: inherit !important; } figure img { height: 120px;
 @media print {
   body { font-size: 10pt; max-width: none; padding: 0; } nav { display: none; } .wide { overflow: visible; }
   h2, h3, h4 { break-after: avoid; } figure, tr, section, .facts { break-inside: avoid; }
-  td.number { white-space: normal; } figure svg { max-width: 150mm; }
+  table:has(th:nth-child(5)) td.number { white-space: normal; } figure svg { max-width: 150mm; }
 }
 """
 

@@ -40,4 +40,4 @@ def markdown(report: "CheckReport") -> str:
 
 def overview(report: "CheckReport") -> pd.DataFrame:
     rows = [(result.verdict, result.title, result.summary) for result in report]
-    return pd.DataFrame(rows, columns=["Verdict", "Check", "Result"])
+    return pd.DataFrame(rows, columns=["Verdict", "Requirement", "Result"])

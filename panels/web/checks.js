@@ -28,7 +28,6 @@ function Result({ result, number }) {
   const action = h(Chip, {
     label: result.verdict,
     size: "small",
-    variant: "outlined",
     color: SEVERITIES[result.verdict],
     "data-cy": "verdict",
   });
@@ -128,7 +127,7 @@ function Builder({ kinds, outputs }) {
     Column,
     null,
     empty &&
-      h(Hint, null, "A policy is a list of checks. Build one here, and save it as a file to gate a release in CI."),
+      h(Alert, { severity: "info" }, "A policy is a list of checks. Build one here, and save it as a file to gate a release in CI."),
     policy.entries.map((entry, i) =>
       h(CheckForm, {
         key: i,

@@ -61,7 +61,7 @@ export function Chooser({ audits, auditKey, onAudit, limited, onLimited, childre
 }
 
 export function Provenance() {
-  const { audit, ask, version, openForm } = useSession();
+  const { audit, ask, metric, version, openForm } = useSession();
   const [open, setOpen] = useState(false);
   const stale = useAnswer(ask, "stale", { key: audit.key }, version);
   const { pred_field: field, min_confidence: threshold, use_masks: masks } = audit.parameters;
@@ -99,7 +99,7 @@ export function Provenance() {
         ),
     ),
     open && audit.notes.map((note, i) => h(Hint, { key: i }, note)),
-    audit.cautions.map((text, i) => h(Alert, { key: i, severity: "warning", sx: { py: 0 } }, text)),
+    [...audit.cautions, metric.caution].filter(Boolean).map((text, i) => h(Alert, { key: i, severity: "warning", sx: { py: 0 } }, text)),
     stale.data === true &&
       h(
         Alert,

@@ -214,3 +214,8 @@ def test_audits_stored_in_format_2_open(dataset, stored):
     audit = fof.load_audit(dataset, stored["task"], check_stale=False)
 
     assert {name: audit.estimate(SOUTH, metric=name).value for name in audit.metrics} == pytest.approx(stored["south"])
+
+
+def test_the_interval_of_mse_is_flagged_under_200_rows(everything, folder):
+    with pytest.warns(fof.FairnessWarning, match="interval of MSE can be too narrow"):
+        evaluate(everything, folder, "regression").by_group("site", metric="mse")

@@ -141,7 +141,7 @@ def test_bad_input_exits_with_2(command, capsys):
 
 def test_a_table_starts_no_database(command):
     command(0.9)
-    code = "import sys; from fiftyone_fairness.cli.main import main; s = main(); sys.exit(s + 9 * ('fiftyone' in sys.modules))"
+    code = "import sys; from fiftyone_fairness.cli.main import main; sys.exit(main() or 'fiftyone' in sys.modules)"
 
     done = subprocess.run(
         [sys.executable, "-c", code, "check", "policy.yml", "--table", "results.csv", "--score", "found"]

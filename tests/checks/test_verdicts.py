@@ -35,7 +35,7 @@ def test_twelve_of_twenty_against_ninety_of_a_hundred_needs_thirty_more():
     result = fof.run_check("max_gap", audit, attribute="group", limit=0.1)
 
     assert (result.verdict, result.more_needed) == ("inconclusive", 30)
-    assert "few: -30.0 (-54.5 to -7.8), 20 people, about 30 more" in result.summary
+    assert "few at -30.0 (-54.5 to -7.8) points, 20 people, about 30 more" in result.summary
     assert [verdict("max_gap", audit, limit=limit) for limit in (0.02, 0.55)] == ["fail", "pass"]
     assert verdict("max_gap", audit, limit=0.1, decide="point") == "fail"
 

@@ -1,3 +1,6 @@
+import io
+import zlib
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -72,3 +75,12 @@ GOOD = counts_of(np.tri(30, 40, dtype=bool))
 def test_garbled_counts_are_refused(counts):
     with pytest.raises(FairnessError):
         rle.parse(counts, 30, 40)
+
+
+@pytest.mark.parametrize("shape", [(0, 0), (0, 3), (1, 1), (7, 1200)])
+def test_a_crop_is_what_numpy_and_zlib_would_write_and_read(shape):
+    pixels, saved = np.random.default_rng(0).random(shape) < 0.5, io.BytesIO()
+    np.save(saved, pixels)
+
+    assert zlib.decompress(masks.encode(np.asfortranarray(pixels))) == saved.getvalue()
+    assert np.array_equal(masks.decode(zlib.compress(saved.getvalue())), pixels)

@@ -1,4 +1,4 @@
-"""Each workflow from its form to its panel, then suites and checks. The tests share one page, as opening one is slow."""
+"""Each workflow from its form to its panel, then suites and checks. Opening a page is slow, so they share one."""
 
 import base64
 import io

@@ -64,14 +64,12 @@ def test_the_card_has_every_section_and_the_audits_own_figures(demo, tmp_path):
     )
 
     assert re.findall(r"^## (.*)", text, re.MULTILINE) == [
-        "Summary", "Side by side", "Intended use", "Checks", "Findings", "Blind spots", "Groups", "Change from detector",
-        "Method", "Provenance", "Sign-off",
+        "Summary", "Side by side", "Intended use", "Checks", "Findings", "Blind spots", "Groups",
+        "Change from detector", "Method", "Provenance", "Sign-off",
     ]  # fmt: skip
     darker = before.recall({"skin_tone_group": "darker"})
-    assert (
-        f"| darker | {100 * darker.value:.1f} ({100 * darker.low:.1f} to {100 * darker.high:.1f}) | {darker.n:,} |"
-        in text
-    )
+    value, low, high = (f"{100 * own:.1f}" for own in (darker.value, darker.low, darker.high))
+    assert f"| darker | {value} ({low} to {high}) | {darker.n:,} |" in text
     assert all(own in text for own in (before.findings()["sentence"][0], "synthetic", "**Decision:** Hold"))
     assert not re.search(r"\b(fair|compliant)\b", text)
 
