@@ -142,7 +142,7 @@ def to_ratios(metric: Metric, contrasts: Sequence[Contrast], level: float = LEVE
         end = near / (shared + np.sqrt(np.maximum(shared**2 - near * high * (2 * bottom - high), 0)))
         return np.where((low <= 0) | np.isinf(high), 0.0, end)
 
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         value = np.where((a == 0) & (b == 0), 1.0, a / b)
         low, high = least(a, low_a, b, high_b), 1 / least(b, low_b, a, high_a)
     rows = np.where(np.isnan(value), np.nan, (value, low, high)).T.tolist()

@@ -61,6 +61,8 @@ def evaluate(
     """
     from fiftyone_fairness.store import runs, views
 
+    if task == "verification":
+        raise FairnessError("Verification is of pairs. Call evaluate_pairs(pairs, samples=..., embeddings=FIELD).")
     samples = views.as_source(samples, gt_field)
     workflow = None if task is None or (isinstance(task, str) and task in TASKS) else workflows.resolve(task)
     on_people = False

@@ -15,6 +15,7 @@ from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
 from fiftyone_fairness.api.arguments import amount, check_options, names_list, now, share
 from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.loading import table_layout
+from fiftyone_fairness.api.verification import evaluate_pairs
 from fiftyone_fairness.core.values import UNKNOWN_WORDS, fold_name, is_number, plain
 from fiftyone_fairness.errors import FairnessError, check_choice, collect_notes, counted, listing, no_such, tell
 from fiftyone_fairness.evaluators import class_calls, classification, regression
@@ -54,12 +55,17 @@ def evaluate_table(
         concept: the column of classes to slice by, by default the true class.
         cluster: the column that rows share when they are not independent, such as the image or the subject.
         id: a column of unique ids, on which `compare` joins. Without it, rows are known by their number.
-        task: "multilabel" where the truth and the prediction are lists of labels, or "regression" for numbers.
+        task: "multilabel" where the truth and the prediction are lists of labels, "regression" for numbers, or
+            "verification" as a short form of `evaluate_pairs`.
         task_options: `labels`, `positive` (the positive class), `threshold` (a score at or above it counts: 0.5, but
             none for the best of `labels`), `tolerance` (the error beyond which a row counts as missed), `header`
             (column names for a file without any), and `one_hot`, `votes`, `lists`, `unknown`, `bins`, `sheet`,
             `encoding`, `separator` and `decimal` as in `load_table`.
     """
+    if task == "verification":
+        if {prediction, concept, cluster, id} != {None}:
+            raise FairnessError("Pairs take score= and truth= only. evaluate_pairs has their other arguments.")
+        return evaluate_pairs(table, attributes=attributes, **{"similarity": score, "genuine": truth, **task_options})
     check_options(task_options, _OPTIONS, "a table")
     check_choice("task", task, [None, *TASKS])
     names = names_list(attributes, "attributes")

@@ -16,7 +16,7 @@ class Option:
     """One option of a check.
 
     Attributes:
-        kind: its type, as `policy._READERS` names them.
+        kind: its type, which `policy.py` validates.
         offers: what a form should offer for it: "attribute", "metric", "concept", "group", "output" or "alteration".
         aliases: other names for it, mostly the peers'.
     """

@@ -11,7 +11,7 @@ import numpy as np
 from fiftyone_fairness.checks.catalog import CHECKS, DECIDE, Option
 from fiftyone_fairness.checks.results import CheckResult
 from fiftyone_fairness.checks.subject import Subject
-from fiftyone_fairness.checks.yaml_text import Place
+from fiftyone_fairness.checks.yaml_text import Place, scalar
 from fiftyone_fairness.core.values import fold_name, is_number, plain
 from fiftyone_fairness.errors import FairnessError, no_such, shorten
 
@@ -126,6 +126,8 @@ def _read(option: Option, value: Any, where: str) -> Any:
                 return choice
         raise FairnessError(f"{where} is {shorten(repr(value))}. Choose from: {', '.join(option.choices)}.")
     fits, wanted = _READERS[option.kind]
+    if isinstance(value, str) and option.kind in ("number", "amount", "chance", "count", "whole", "flag"):
+        value = scalar(value.strip()) if fits(scalar(value.strip())) else value
     if option.kind in ("names", "values") and not isinstance(value, list | tuple):
         value = [value]
     if not fits(value):

@@ -29,7 +29,7 @@ def read(text: str, name: str) -> tuple[Any, dict[Place, int]]:
         if isinstance(node, yaml.SequenceNode):
             return [build(item, (*place, i)) for i, item in enumerate(node.value)]
         if isinstance(node, yaml.ScalarNode):
-            return node.value if node.style else _scalar(node.value)
+            return node.value if node.style else scalar(node.value)
         found: dict[Any, Any] = {}
         for key_node, item in node.value:
             key, at = key_node.value, key_node.start_mark.line + 1
@@ -71,7 +71,7 @@ def write(policy: Any) -> str:
             return True
 
     def text(dumper: Any, own: str) -> Any:
-        return dumper.represent_scalar("tag:yaml.org,2002:str", own, style=None if _scalar(own) == own else '"')
+        return dumper.represent_scalar("tag:yaml.org,2002:str", own, style=None if scalar(own) == own else '"')
 
     Dumper.add_representer(str, text)
     return yaml.dump(policy, Dumper=Dumper, default_flow_style=None, sort_keys=False, allow_unicode=True, width=116)
@@ -84,7 +84,8 @@ def _plain(text: str) -> str:
     return re.sub(quoted, r'"\1"', text, flags=re.MULTILINE)
 
 
-def _scalar(text: str) -> Any:
+def scalar(text: str) -> Any:
+    """What unquoted text means."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     return int(text) if _WHOLE.fullmatch(text) else float(text) if _FRACTION.fullmatch(text) else text

@@ -1,5 +1,6 @@
 """Pairs of faces, from a table or from the files of LFW, RFW and BFW. Text is read once for each distinct value."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
@@ -102,7 +103,7 @@ class PairTable:
             return identities.a == identities.b
         column = column or self.table.require(*GENUINE, fix="Name the column that is 1 for one person with genuine=.")
         codes, distinct = self._distinct(column)
-        words = [fold(text) for text in distinct.text(column, required=True)]
+        words = [re.sub(r"(?<=\d)[.,]0+$", "", fold(text)) for text in distinct.text(column, required=True)]
         for i in [i for i, word in enumerate(words) if word not in _WORDS][:1]:
             raise FairnessError(
                 f"{distinct.where(i)}: {column} is {words[i]!r}. Write 1 for one person, and 0 for two."

@@ -21,12 +21,10 @@ class BatchPredictor(DetectionPredictor):
     """Every image of a batch has the same shape."""
 
     def preprocess(self, images: Any) -> Any:
-        if self.device.type != "cuda":
-            return super().preprocess(images)
         padded = self.pre_transform(images)
-        pinned = torch.empty((len(padded), *padded[0].shape), dtype=torch.uint8, pin_memory=True)
+        pinned = torch.empty((len(padded), *padded[0].shape), dtype=torch.uint8, pin_memory=self.device.type == "cuda")
         np.stack(padded, out=pinned.numpy())
-        batch = pinned.to(self.device, non_blocking=True).permute(0, 3, 1, 2).contiguous().flip(1)
+        batch = pinned.to(self.device, non_blocking=self.device.type == "cuda").permute(0, 3, 1, 2).contiguous().flip(1)
         return (batch.half() if self.model.fp16 else batch.float()).div_(255)
 
     def postprocess(self, output: Any, batch: Any, images: Any, **options: Any) -> list[Any]:

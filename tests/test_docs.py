@@ -14,6 +14,7 @@ import pytest
 import fiftyone_fairness as fof
 from fiftyone_fairness.cli.main import main
 from fiftyone_fairness.synthetic import writer
+from support import workflows
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -45,6 +46,9 @@ def home(fo, scene, monkeypatch, trained):
     scene.results()
     scores = pd.DataFrame({"found": [1, 0, 1, 1], "hair": ["curly", "curly", "wavy", None], "image": [1, 1, 2, 3]})
     scores.to_csv(scene.folder / "scores.csv")
+    results = pd.DataFrame({"found": [1] * 90 + [0] * 9, "skin_tone_group": ["lighter", "medium", "darker"] * 33})
+    pd.concat([results] * 20).to_csv(scene.folder / "results.csv")
+    scene.write("policy.yml", re.search(r"```yaml\n(.*?)```", (ROOT / "docs/checks.md").read_text(), re.DOTALL)[1])
     monkeypatch.setattr(inference.apply_clip, "__defaults__", (siglip,))
     monkeypatch.setattr(
         inference.apply_detector, "__kwdefaults__", {**inference.apply_detector.__kwdefaults__, "image_size": 160}
@@ -64,6 +68,8 @@ def home(fo, scene, monkeypatch, trained):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(home, page):
     scope, ran = {}, 0
+    if page.name == "workflows.md":
+        workflows.build(home, "shop")
     for example in examples(page):
         if isinstance(example, str):
             exec(compile(example, page.name, "exec"), scope)

@@ -1,4 +1,5 @@
 import calibration
+import form_simulations
 import numpy as np
 import pandas as pd
 import pytest
@@ -116,3 +117,38 @@ def test_simpsons_paradox_is_a_raw_gap_and_no_finding():
 
     assert raw == pytest.approx(-0.05, abs=0.01)
     assert min(holds_zero, no_finding) >= 0.85
+
+
+@pytest.mark.parametrize(
+    ("name", "widest"),
+    [
+        ("FMR 0.01, 200 identities", 1.3),
+        ("FNMR 0.05, 200 identities", 1.25),
+        ("MAE, 200 people, Laplace errors", 1.35),
+        ("Signed error, 30 people, Laplace errors", 1.25),
+        ("F1, 200 people", 1.25),
+        ("AUC, 200 people", 1.3),
+        ("AP, 200 objects in 20 classes", 1.8),
+    ],
+)
+def test_every_form_of_metric_covers_its_truth(name, widest):
+    """With 250 runs, the bounds allow for chance. `benchmarks/calibration.py` takes 4,000."""
+    form = next(own for own in form_simulations.FORMS if own.name == name)
+
+    coverage, width, of_gap, of_ratio = form_simulations.calibrate(form, 250)
+
+    assert np.nanmin([coverage, of_gap, of_ratio]) >= 0.92
+    assert width <= widest
+
+
+def test_fmrs_interval_is_the_jackknife_over_identities():
+    first, second = np.triu_indices(30, 1)
+    wrong = (np.random.default_rng(0).random(len(first)) < 0.05 + 0.4 * (first < 3)) * 1.0
+    pairs = pd.DataFrame({"id1": first, "id2": second, "similarity": wrong})
+
+    found = fof.evaluate_pairs(pairs, attributes=[], threshold=0.5).estimate(metric="fmr")
+
+    rate, without = wrong.mean(), [wrong[(first != i) & (second != i)].mean() for i in range(30)]
+    size = rate * (1 - rate) / (29 * np.var(without)) * (stats.norm.ppf(0.975) / stats.t.ppf(0.975, 29)) ** 2
+    low = stats.beta.ppf(0.025, rate * size, (1 - rate) * size + 1)
+    assert (found.value, found.low) == pytest.approx((rate, low))

@@ -9,6 +9,7 @@ from PIL import Image
 from sklearn.metrics import det_curve
 
 import fiftyone_fairness as fof
+from fiftyone_fairness.cli.main import main
 
 LFW = "1\t2\nA_One\t1\t2\nB_Two\t1\t2\nA_One\t1\tB_Two\t2\nB_Two\t1\tC_Three\t1\n"
 VECTORS = {"A_One": [1, 0, 0], "B_Two": [0.6, 0.8, 0], "C_Three": [0, 0, 1]}
@@ -56,6 +57,20 @@ def test_distances_give_what_the_opposite_similarities_do(pairs):
     assert flipped.verification().threshold == -plain.verification().threshold
     with pytest.warns(fof.FairnessWarning, match="really a distance"):
         fof.evaluate_pairs(pairs.assign(similarity=-pairs.similarity), attributes=[], target_fmr=0.02)
+
+
+def test_a_table_and_the_command_take_pairs_too(pairs, tmp_path, capsys):
+    pairs.astype({"genuine": float}).to_csv(tmp_path / "pairs.csv", index=False)
+    options = {"attributes": ["group"], "target_fmr": 0.02, "baseline": {"group": "a"}}
+    flags = ["--target-fmr", "0.02", "--baseline-group", "group=a", "--by", "group"]
+
+    audit = fof.evaluate_table(
+        tmp_path / "pairs.csv", score="similarity", truth="genuine", task="verification", **options
+    )
+
+    assert audit.estimate() == fof.evaluate_pairs(pairs, **options).estimate()
+    assert main(["evaluate", "--pairs", str(tmp_path / "pairs.csv"), *flags]) == 0
+    assert str(audit) in capsys.readouterr().out
 
 
 def test_the_det_curve_lies_on_scikit_learns(pairs):

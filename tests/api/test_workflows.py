@@ -219,3 +219,17 @@ def test_audits_stored_in_format_2_open(dataset, stored):
 def test_the_interval_of_mse_is_flagged_under_200_rows(everything, folder):
     with pytest.warns(fof.FairnessWarning, match="interval of MSE can be too narrow"):
         evaluate(everything, folder, "regression").by_group("site", metric="mse")
+
+
+def test_a_suite_stored_in_format_1_opens_and_runs_through_operators(fo, dataset):
+    import fiftyone.operators as foo
+
+    stored = {"format_version": 1, "suite": "old", "sequence": 1, "cases": '{"curly": {"hair": "curly"}}'}
+    dataset.register_run("fairness_suite_old", dataset.init_run(method="fiftyone_fairness_suite", **stored))
+
+    found = foo.get_operator("@community/fairness/run_suite")(dataset, "old", ["pred"]).result
+    foo.get_operator("@community/fairness/save_suite")(dataset, "new", {"all": {}})
+    foo.get_operator("@community/fairness/delete_suite")(dataset, "old")
+
+    assert found["table"][0]["value"] == pytest.approx(0.35)
+    assert fof.list_suites(dataset) == {"new": {"all": {}}}

@@ -50,7 +50,7 @@ def command(tmp_path, monkeypatch):
     [
         SIMPLEST.encode("utf-8-sig"),
         SIMPLEST.replace("\n", "\r\n").encode("utf-16"),
-        SIMPLEST.replace("0.05", "5e-2").replace("0.70", ".7").encode(),
+        SIMPLEST.replace("0.05", "5e-2").replace("0.70", "'.7'").encode(),
         SIMPLEST.replace("skin_tone_group", "\u201cSkin tone group\u201d").replace("  ", "\u00a0\u00a0").encode(),
         f"---\n# a comment\n{SIMPLEST}...\n".encode(),
     ],
