@@ -1,11 +1,9 @@
 """Print every speed ratio, each with its peer's time from the same run, as Markdown. All data here is synthetic."""
 
 import argparse
-import atexit
 import importlib
 import logging
 import os
-import shutil
 import sys
 import tempfile
 import uuid
@@ -35,24 +33,23 @@ def main():
 
     sys.path.append(str(Path(__file__).parent.parent / "tests"))
     warnings.simplefilter("ignore")
-    home = tempfile.mkdtemp(prefix="fairness-benchmarks-")
-    atexit.register(shutil.rmtree, home, ignore_errors=True)
-    database = f"fairness_benchmarks_{uuid.uuid4().hex[:8]}"
-    os.environ.update(
-        FIFTYONE_DATABASE_DIR=f"{home}/db", FIFTYONE_DATABASE_NAME=database, FIFTYONE_PLUGINS_DIR=f"{home}/plugins"
-    )
-    os.environ.update(FIFTYONE_DO_NOT_TRACK="true", FIFTYONE_SHOW_PROGRESS_BARS="false")
-    import fiftyone as fo
+    with tempfile.TemporaryDirectory(prefix="fairness-benchmarks-") as home:
+        database = f"fairness_benchmarks_{uuid.uuid4().hex[:8]}"
+        os.environ.update(
+            FIFTYONE_DATABASE_DIR=f"{home}/db", FIFTYONE_DATABASE_NAME=database, FIFTYONE_PLUGINS_DIR=f"{home}/plugins"
+        )
+        os.environ.update(FIFTYONE_DO_NOT_TRACK="true", FIFTYONE_SHOW_PROGRESS_BARS="false")
+        import fiftyone as fo
 
-    logging.disable(logging.WARNING)
-    work = options.work or Path(home) / "work"
-    work.mkdir(parents=True, exist_ok=True)
-    fo.list_datasets()
-    try:
-        for part in options.parts or PARTS:
-            getattr(importlib.import_module(PARTS[part]), part)(work, options.scale)
-    finally:
-        fo.core.odm.get_db_client().drop_database(database)
+        logging.disable(logging.WARNING)
+        work = options.work or Path(home) / "work"
+        work.mkdir(parents=True, exist_ok=True)
+        fo.list_datasets()
+        try:
+            for part in options.parts or PARTS:
+                getattr(importlib.import_module(PARTS[part]), part)(work, options.scale)
+        finally:
+            fo.core.odm.get_db_client().drop_database(database)
 
 
 if __name__ == "__main__":

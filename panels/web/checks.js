@@ -127,7 +127,11 @@ function Builder({ kinds, outputs }) {
     Column,
     null,
     empty &&
-      h(Alert, { severity: "info" }, "A policy is a list of checks. Build one here, and save it as a file to gate a release in CI."),
+      h(
+        Alert,
+        { severity: "info" },
+        "A policy is a list of checks. Build one here, and save it as a file to gate a release in CI.",
+      ),
     policy.entries.map((entry, i) =>
       h(CheckForm, {
         key: i,

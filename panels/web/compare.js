@@ -7,7 +7,7 @@ import { toneOf } from "./groups.js";
 import { useAuditAnswer, useSession, useSetting } from "./server.js";
 import {
   Answered,
-  attributeOptions,
+  AttributePick,
   Card,
   Column,
   Columns,
@@ -184,13 +184,7 @@ export default function Compare() {
         width: 200,
         onChange: change("candidate"),
       }),
-      h(Pick, {
-        label: "Attribute",
-        value: choice.attribute,
-        options: attributeOptions(audit),
-        width: 200,
-        onChange: change("attribute"),
-      }),
+      h(AttributePick, { value: choice.attribute, onChange: change("attribute") }),
       h(ConceptPick, { value: choice.concept, onChange: change("concept") }),
     ),
     h(Answered, { answer }, (data, about) => h(Results, { data, about })),

@@ -2,18 +2,7 @@
 
 import { Exhibit } from "./exhibits.js";
 import { useAuditAnswer, useSession, useSetting } from "./server.js";
-import {
-  Answered,
-  attributeOptions,
-  Column,
-  Columns,
-  ConceptPick,
-  firstAttribute,
-  h,
-  Pick,
-  Row,
-  useColours,
-} from "./ui.js";
+import { Answered, AttributePick, Column, Columns, ConceptPick, firstAttribute, h, Row, useColours } from "./ui.js";
 
 const WIDE = 5;
 
@@ -30,13 +19,7 @@ export default function Details() {
     h(
       Row,
       null,
-      h(Pick, {
-        label: "Attribute",
-        value: choice.attribute,
-        options: attributeOptions(audit),
-        width: 220,
-        onChange: change("attribute"),
-      }),
+      h(AttributePick, { value: choice.attribute, onChange: change("attribute") }),
       h(ConceptPick, { value: choice.concept, onChange: change("concept") }),
     ),
     h(Answered, { answer }, (exhibits) => [

@@ -5,7 +5,7 @@ import * as format from "./format.js";
 import { useAuditAnswer, useSession, useSetting } from "./server.js";
 import {
   Answered,
-  attributeOptions,
+  AttributePick,
   Card,
   Column,
   Columns,
@@ -185,11 +185,8 @@ export default function Groups() {
     h(
       Row,
       null,
-      h(Pick, {
-        label: "Attribute",
+      h(AttributePick, {
         value: attribute,
-        options: attributeOptions(audit),
-        width: 220,
         onChange: (next) => setChoice({ attribute: next, concept, reference: null }),
       }),
       h(Pick, {

@@ -99,7 +99,9 @@ export function Provenance() {
         ),
     ),
     open && audit.notes.map((note, i) => h(Hint, { key: i }, note)),
-    [...audit.cautions, metric.caution].filter(Boolean).map((text, i) => h(Alert, { key: i, severity: "warning", sx: { py: 0 } }, text)),
+    [...audit.cautions, metric.caution]
+      .filter(Boolean)
+      .map((text, i) => h(Alert, { key: i, severity: "warning", sx: { py: 0 } }, text)),
     stale.data === true &&
       h(
         Alert,

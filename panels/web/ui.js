@@ -169,6 +169,10 @@ export function firstAttribute(audit) {
     : (described ?? names.find((name) => name === "box_size") ?? names[0]);
 }
 
+export function AttributePick({ value, onChange }) {
+  return h(Pick, { label: "Attribute", value, onChange, options: attributeOptions(useSession().audit), width: 220 });
+}
+
 export function ConceptPick({ value, onChange }) {
   const { concepts } = useSession().audit;
   return (
