@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fiftyone_fairness import __version__
 from fiftyone_fairness.analysis import exhibits, wording
@@ -20,6 +19,7 @@ from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.checking import PolicySource
 from fiftyone_fairness.api.comparison import compare
 from fiftyone_fairness.api.plain import to_json
+from fiftyone_fairness.api.report_data import as_data, as_rows
 from fiftyone_fairness.checks.results import CheckReport
 from fiftyone_fairness.core.progress import Progress
 from fiftyone_fairness.errors import FairnessError
@@ -29,7 +29,6 @@ from fiftyone_fairness.reports import markdown, page, spreadsheet
 from fiftyone_fairness.reports.card import Card, Model
 from fiftyone_fairness.reports.privacy import without_paths
 
-FORMAT_VERSION = 1
 FORMATS = {".html": "html", ".htm": "html", ".md": "md", ".markdown": "md", ".json": "json", ".csv": "csv"}
 Audits = Audit | Sequence[Audit] | Mapping[str, Audit]
 _PICTURED_FINDINGS, _PICTURES = 3, 8
@@ -109,9 +108,9 @@ def render(
         {str(name): str(value) for name, value in (sign_off or {}).items()},
     )
     if kind == "json":
-        return json.dumps(_as_data(card, paths), indent=1, allow_nan=False) + "\n"
+        return json.dumps(as_data(card, paths), indent=1, allow_nan=False) + "\n"
     if kind == "csv":
-        return spreadsheet.render(_as_rows(card))
+        return spreadsheet.render(as_rows(card))
     return page.render(card.title, cards.blocks(card)) if kind == "html" else markdown.render(cards.blocks(card))
 
 
@@ -132,30 +131,6 @@ def write_text(path: PathLike, text: str) -> Path:
             f"{target} cannot be written: {getattr(error, 'strerror', error)}. Choose another."
         ) from error
     return target
-
-
-def checks_as_data(report: CheckReport) -> dict[str, Any]:
-    results = [
-        {
-            **{name: getattr(result, name) for name in ("check", "title", "verdict", "summary", "more_needed")},
-            "parameters": {name: _stated(value) for name, value in result.parameters.items()},
-            "figures": result.figures,
-            "table": result.table,
-        }
-        for result in report
-    ]
-    head = {"name": report.name, "verdict": report.verdict, "summary": report.summary, "notes": report.notes}
-    return to_json({**head, "results": results}, infinite=True)
-
-
-def _stated(value: Any) -> Any:
-    """An option as JSON can hold it. Data that was given in its place is only named."""
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    try:
-        return json.loads(text) if len(text := json.dumps(to_json(value))) < 5000 else "(data)"
-    except TypeError:
-        return "(data)"
 
 
 def _target(path: PathLike) -> Path:
@@ -231,44 +206,3 @@ def _pictures(audit: Audit, model: Model) -> dict[str, list[bytes]]:
         for own in model.summary.worse[:_PICTURED_FINDINGS]
     }
     return {caption: jpegs for caption, jpegs in found.items() if jpegs}
-
-
-def _as_data(card: Card, paths: bool) -> Any:
-    models = []
-    for model in card.models:
-        summary, checks = model.summary, None if model.checks is None else checks_as_data(model.checks)
-        for result in checks["results"] if checks is not None and not paths else ():
-            result["parameters"] = without_paths(result["parameters"])
-        models.append(
-            {
-                "name": model.name,
-                "task": summary.table.task,
-                "metric": model.metric.name,
-                "n": summary.table.headcount,
-                "warnings": model.warnings,
-                "overall": {metric.name: summary.overall[metric.label] for metric in summary.table.metrics},
-                "findings": summary.findings,
-                "blind_spots": summary.blind_spots,
-                "groups": model.groups,
-                "checks": checks,
-                "change": model.change,
-                "changes": model.changes,
-                "provenance": model.provenance,
-            }
-        )
-    head = {
-        name: getattr(card, name) for name in ("title", "created", "version", "intended_use", "sign_off", "baseline")
-    }
-    described = cards.method.describe([model.summary.table for model in card.models])
-    return to_json({"format_version": FORMAT_VERSION, **head, "models": models, "method": described}, infinite=True)
-
-
-def _as_rows(card: Card) -> pd.DataFrame:
-    rows = [
-        {"model": model.name, "metric": model.metric.name, "attribute": name, **row, **marked}
-        for model in card.models
-        for marked in [{"synthetic": True} if model.provenance.get("synthetic") else {}]
-        for name, frame in model.groups.items()
-        for row in frame.to_dict("records")
-    ]
-    return pd.DataFrame(rows, dtype=object)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fiftyone_fairness.analysis import parity
-from fiftyone_fairness.checks import bounds, brio, distances, probing, shift, spreads
+from fiftyone_fairness.checks import bounds, brio, changes, distances, probing, shift, slices, spreads
 from fiftyone_fairness.checks.judging import INTERVAL, POINT
 from fiftyone_fairness.checks.results import CheckResult
 from fiftyone_fairness.core import alterations
@@ -64,7 +64,7 @@ _BRIO = (
     Option("bins", "count", "Bins for a score"),
     Option("conditions", "names", "Conditions", offers="attribute"),
     replace(_LIMIT, required=False, label="Limit, or automatic"),
-    _choice("sensitivity", "Sensitivity", brio.SENSITIVITIES),
+    _choice("sensitivity", "Sensitivity", slices.SENSITIVITIES),
     Option("min_rows", "whole", "Fewest rows", 30),
 )
 
@@ -73,11 +73,11 @@ CHECKS = {
     "min_value": Check("Lowest score of any group", bounds.min_value, _SIGNED_LIMIT),
     "max_value": Check("Highest error of any group", bounds.max_value, _SIGNED_LIMIT),
     "no_regression": Check(
-        "No regression from a baseline", bounds.no_regression, (_ANY_ATTRIBUTES, _LIMIT, _METRIC, _CONCEPT), "baseline"
+        "No regression from a baseline", changes.no_regression, (_ANY_ATTRIBUTES, _LIMIT, _METRIC, _CONCEPT), "baseline"
     ),
     "robustness": Check(
         "Robustness to worse photos",
-        bounds.robustness,
+        changes.robustness,
         (
             _ANY_ATTRIBUTES,
             _LIMIT,

@@ -20,7 +20,9 @@ from fiftyone_fairness.errors import FairnessError
 _SIDES = ("reference", "current")
 
 
-def data_shift(subject: Subject, *, attribute: str, limit: float, method: str, reference: Any, decide: str) -> Any:
+def data_shift(
+    subject: Subject, *, attribute: str, limit: float, method: str, reference: Any, decide: str
+) -> CheckResult:
     spreads.check_limit(method, limit, True)
     sources = (subject.earlier(reference), subject.columns(attribute))
     apart = [source.attribute(attribute) for source in sources]

@@ -81,7 +81,9 @@ def disparity(
     return _unless_undefined(result, [found], decide)
 
 
-def gaps(subject: Subject, *, attribute: list[str], limit: float, measure: str, concept: Any, decide: str) -> Any:
+def gaps(
+    subject: Subject, *, attribute: list[str], limit: float, measure: str, concept: Any, decide: str
+) -> CheckResult:
     table = subject.table
     parity_tools.require_rates(table, concept)
     check_limit("diff", limit, True)
@@ -142,7 +144,7 @@ def parity(
         )
         join: Any = np.mean if aggregate == "mean" else np.min if as_ratio else np.max
         low, high = join(ends, axis=0).tolist()
-        return [Estimate(figures[measure], low, high, min((own.n for own in found), default=0))]
+        return [Estimate(figures[measure] if found else math.nan, low, high, min((own.n for own in found), default=0))]
 
     rows = judge([measure], reading, Limits(least=limit) if as_ratio else Limits(most=limit), decide)
     bound = f"at least {limit:g}" if as_ratio else f"at most {wording.size(limit, metrics.TPR)}"

@@ -14,6 +14,7 @@ from fiftyone_fairness.operators.base import FairnessOperator, Report, Result, a
 from fiftyone_fairness.operators.forms import Context
 
 _BUILT_IN = "(built in)"
+_OF_ANY_TASK = ("bins", "unknown", "subject")
 _SCORES = {"similarity": "A column of similarities", "distance": "A column of distances", "embeddings": "Embeddings"}
 
 
@@ -39,10 +40,9 @@ class Evaluate(FairnessOperator):
         field = forms.choice(ctx, inputs, "pred_field", "Predictions", predictions, required=True, default=only)
         if field is None or not forms.in_app(ctx):
             return
+        task = None if custom else _task_inputs(ctx, inputs, truth, field)
         if custom:
             forms.several(inputs, "lower_is_better", "Lower is better", [], "The numbers that are errors", free=True)
-        else:
-            _task_inputs(ctx, inputs, truth, field)
         forms.several(
             inputs, "attributes", "Attributes", choices.attributes(dataset, truth), "By default all", free=True
         )
@@ -53,25 +53,30 @@ class Evaluate(FairnessOperator):
             forms.text(ctx, inputs, "bins", "Bins", "Edges for numbers, such as: age=18,40,65")
             forms.several(inputs, "unknown", "Words for unknown", [], "Such as: prefer not to say", free=True)
             inputs.str("subject", label="Subject", description="The attribute that names a person across images")
-            if not custom and choices.predicted_labels(dataset, field):
+            if task in ("person_detection", "detection"):
                 classes = choices.classes(dataset, truth)
                 forms.several(inputs, "classes", "Classes to audit", classes, "By default the people, or all")
 
     def run(self, ctx: Context, progress: Report) -> Result:
         options = arguments(ctx, fof.evaluate, *TASK_OPTIONS)
-        if forms.in_app(ctx):
-            # The App keeps what was typed into a field that has since left the form.
-            shown = self.resolve_input(ctx).type.properties
-            options = {k: v for k, v in options.items() if k in shown or k in ("bins", "unknown", "subject")}
-            if "_best" in shown and ctx.params.get("_best"):
-                options["threshold"] = "f1_optimal"
-            if ctx.params.get("_workflow", _BUILT_IN) != _BUILT_IN:
-                options["task"] = ctx.params["_workflow"]
-            elif (
-                "classes" not in TASKS[options.get("task") or choices.tasks(ctx.dataset, **_fields(options))[0]].options
-            ):
-                options.pop("classes", None)
+        options = self._as_shown(ctx, options) if forms.in_app(ctx) else options
         return audit_result(fof.evaluate(ctx.target_view(), **options, progress=progress))
+
+    def _as_shown(self, ctx: Context, given: dict[str, Any]) -> dict[str, Any]:
+        """The App keeps what was typed for one task after another is chosen. That must not count."""
+        shown = self.resolve_input(ctx).type.properties
+        options = {name: value for name, value in given.items() if name in shown or name in _OF_ANY_TASK}
+        if ctx.params.get("_workflow", _BUILT_IN) != _BUILT_IN:
+            return {**options, "task": ctx.params["_workflow"]}
+        task = (
+            options.get("task")
+            or choices.tasks(ctx.dataset, options.get("gt_field", "ground_truth"), options["pred_field"])[0]
+        )
+        if "classes" in given and "classes" in TASKS[task].options:
+            options["classes"] = given["classes"]
+        if "_best" in shown and ctx.params.get("_best"):
+            options["threshold"] = "f1_optimal"
+        return options
 
     def __call__(
         self, samples: Any, pred_field: str, *, key: str | None = None, delegate: bool = False, **options: Any
@@ -79,11 +84,8 @@ class Evaluate(FairnessOperator):
         return self.call(samples, {"pred_field": pred_field, "key": key, "delegate": delegate, **options})
 
 
-def _fields(options: dict[str, Any]) -> dict[str, str]:
-    return {"gt_field": options.get("gt_field", "ground_truth"), "pred_field": options["pred_field"]}
-
-
-def _task_inputs(ctx: Context, inputs: types.Object, truth: str, field: str) -> None:
+def _task_inputs(ctx: Context, inputs: types.Object, truth: str, field: str) -> str:
+    """Returns the task so far."""
     dataset, fitting = ctx.dataset, choices.tasks(ctx.dataset, truth, field)
     task = fitting[0]
     if len(fitting) > 1:
@@ -112,6 +114,7 @@ def _task_inputs(ctx: Context, inputs: types.Object, truth: str, field: str) -> 
         forms.several(
             inputs, "person_labels", "Labels that mean a person", labels, "No prediction is labelled 'person'"
         )
+    return task
 
 
 class EvaluatePairs(FairnessOperator):

@@ -5,7 +5,7 @@ from typing import Any
 from fiftyone.operators import types
 
 import fiftyone_fairness as fof
-from fiftyone_fairness.api import choices, reporting
+from fiftyone_fairness.api import choices, report_data
 from fiftyone_fairness.operators import forms
 from fiftyone_fairness.operators.auditing import audit_input
 from fiftyone_fairness.operators.base import FairnessOperator, Report, Result, arguments
@@ -42,7 +42,7 @@ class Check(FairnessOperator):
 
     def run(self, ctx: Context, progress: Report) -> Result:
         found = fof.check(**_opened(ctx, fof.check), progress=progress)
-        return {**reporting.checks_as_data(found), "summary": str(found)}
+        return {**report_data.checks_as_data(found), "summary": str(found)}
 
     def __call__(self, dataset: Any, audit: str, policy: Any, *, delegate: bool = False, **options: Any) -> Any:
         return self.call(dataset, {"audit": audit, "policy": policy, "delegate": delegate, **options})

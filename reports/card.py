@@ -1,6 +1,6 @@
 """The model card: what is said of one or more audits, in what order, and in which words."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -79,8 +79,8 @@ def blocks(card: Card) -> list[Block]:
         *(Text(text, "warning") for text in dict.fromkeys(t for model in card.models for t in model.warnings)),
     ]
 
-    def chapter(title: str, write: Any, *intro: Block, models: Sequence[Model] = card.models) -> None:
-        parts = [*intro, *(own for m in models for own in [*([Heading(m.name, 3)] if several else []), *write(m)])]
+    def chapter(title: str, write: Callable[[Model], Iterable[Block]], models: Sequence[Model] = card.models) -> None:
+        parts = [own for m in models for own in [*([Heading(m.name, 3)] if several else []), *write(m)]]
         found.extend([Heading(title, 2), *parts] if models else [])
 
     chapter("Summary", lambda model: _summary(model, card.baseline))

@@ -38,7 +38,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def everything(fo, folder):
-    return workflows.build(folder, "workflows")
+    return workflows.build(folder)
 
 
 def evaluate(dataset, folder, task, key=None, **options):

@@ -186,8 +186,8 @@ def test_an_estimator_with_named_classes_is_probed_on_its_own_columns():
     assert (shuffled.table["verdict"].tolist(), swapped.verdict) == (["pass", "fail"], "fail")
 
 
-def test_robustness_runs_the_same_model_on_worse_photos(photos, trained, tmp_path):
-    view, weights = photos.limit(20), trained("yolo")
+def test_robustness_runs_the_same_model_on_worse_photos(fo, photos, trained, tmp_path):
+    view, weights = photos.filter_labels("ground_truth", fo.ViewField("area") > 96**2), trained("yolo")
     fof.apply_detector(view, weights, label_field="yolo", image_size=192, reduced_decode=False)
     audit = fof.evaluate(view, "yolo", person_labels=["Normal", "Fall"], min_confidence=0.1)
     options = {"attribute": "box_size", "limit": 0.02, "alterations": ["darker:0", "low_resolution:8"]}
@@ -195,9 +195,21 @@ def test_robustness_runs_the_same_model_on_worse_photos(photos, trained, tmp_pat
     result = fof.run_check("robustness", audit, model=weights, **options)
 
     changes, coarse = result.figures["changes"], fof.load_audit(photos, "yolo_low_resolution_8")
-    assert (result.verdict, changes["darker:0", "everyone"]) == ("fail", 0)
+    assert (changes["darker:0", "everyone"], changes["low_resolution:8", "everyone"] < -0.2) == (0, True)
+    assert fof.run_check("robustness", audit, model=weights, decide="point", **options).verdict == "fail"
     assert changes["low_resolution:8", "everyone"] == pytest.approx(coarse.recall().value - audit.recall().value)
     assert "low_resolution:8" in result.exhibits[-1].table["Alteration"].tolist()
     with pytest.raises(fof.FairnessError, match="does not have the weights"):
         fof.run_check("robustness", audit, model=trained("yolo_seg", tmp_path / "other.pt"), limit=0.1)
     assert not photos.has_field("yolo_darker_3")
+
+
+def test_robustness_finds_a_classifiers_model_by_its_record(dataset, trained):
+    fof.apply_clip(dataset, ":".join(trained("untrained_clip")), classes=["person", "dog"])
+    audit = fof.evaluate(dataset, "clip")
+
+    result = fof.run_check("robustness", audit, limit=0.1, alterations=["blur"])
+
+    blurred = fof.load_audit(dataset, "clip_blur_0_004")
+    assert (result.verdict, blurred.info["model"]["alteration"]) == ("inconclusive", "blur:0.004")
+    assert (blurred.attributes, audit.is_stale) == (["hair"], False)

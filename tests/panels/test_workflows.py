@@ -26,7 +26,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def everything(fo, folder, own_workflows):
     own_workflows.write_text(OWN)
-    dataset = workflows.build(folder, "workflows in the App")
+    dataset = workflows.build(folder)
     fof.evaluate(dataset, "poses", key="people")
     fof.evaluate(dataset, "poses", key="strict", min_confidence=0.6)
     return dataset

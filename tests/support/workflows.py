@@ -11,7 +11,7 @@ ITEMS = ("cap", "glasses", "scarf")
 CLASSES = ("dancer", "guard", "singer")
 
 
-def build(folder, name, identities=60):
+def build(folder, name=None, identities=60):
     """Two images of each identity, and `pairs.csv` with every pair of images from one site."""
     import fiftyone as fo
 

@@ -1,0 +1,128 @@
+"""Bounds on each group's paired change: from a baseline, and from clean photos to worse ones."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from fiftyone_fairness.analysis import wording
+from fiftyone_fairness.analysis.changes import Pair
+from fiftyone_fairness.analysis.exhibits import Exhibit
+from fiftyone_fairness.analysis.metrics import Metric
+from fiftyone_fairness.analysis.results import Gap
+from fiftyone_fairness.checks.bounds import behind, by_group, with_limit
+from fiftyone_fairness.checks.grouping import described, metric_of
+from fiftyone_fairness.checks.judging import conclude, judge
+from fiftyone_fairness.checks.results import CheckResult
+from fiftyone_fairness.checks.subject import Subject
+from fiftyone_fairness.core import alterations as alteration_tools
+from fiftyone_fairness.errors import FairnessError
+
+
+def no_regression(
+    subject: Subject, *, attribute: Any, limit: float, metric: Any, concept: Any, decide: str
+) -> CheckResult:
+    pair = subject.paired()
+    measured = _changing(pair, metric, limit)
+    names = _attributes(pair, attribute, measured)
+    labels = list(_changes(pair, names, concept, measured, 0.95))
+    rows = judge(
+        labels,
+        lambda level: list(_changes(pair, names, concept, measured, level).values()),
+        behind(measured, limit),
+        decide,
+    )
+    unshared = subject.table.headcount - pair.after.headcount
+    return conclude(
+        f"No group of {described(names, concept) or 'people'} is more than {wording.size(limit, measured)} worse in "
+        f"{measured.label} than in the baseline",
+        rows,
+        by_group(labels, rows, "changes"),
+        decide=decide,
+        metric=measured,
+        axis=f"Change in {measured.label}",
+        line=-limit * measured.sign,
+        signed=True,
+        lead=f"Not judged, as the baseline lacks them: {wording.count(unshared, pair.after.unit)}."
+        if unshared > 0
+        else "",
+    )
+
+
+def robustness(
+    subject: Subject, *, attribute: Any, limit: float, alterations: Any, metric: Any, concept: Any, decide: str
+) -> CheckResult:
+    itself = Pair(subject.table, subject.table)
+    measured = _changing(itself, metric, limit)
+    names = _attributes(itself, attribute, measured)
+    subject.table.in_concept(concept)
+    kinds = [alteration_tools.spelled_out(kind) for kind in alterations or alteration_tools.KINDS]
+    pairs = {kind: subject.altered(kind) for kind in dict.fromkeys(kinds)}
+
+    def changes(level: float) -> dict[tuple[str, str], Gap]:
+        found = {kind: _changes(pair, names, concept, measured, level) for kind, pair in pairs.items()}
+        return {(kind, group): gap for kind, own in found.items() for group, gap in own.items()}
+
+    keys = list(changes(0.95))
+    rows = judge(
+        [f"{kind}, {group}" for kind, group in keys],
+        lambda level: list(changes(level).values()),
+        behind(measured, limit),
+        decide,
+    )
+    hardest = _hardest_hit(pairs, names, concept, measured)
+    clear = hardest[hardest["Clear"] == "yes"]
+    lead = " ".join(f"{kind} costs {group} clearly more than others." for kind, group in clear.iloc[:, :2].to_numpy())
+    note = (
+        "The group of 10 or more that loses the most, and how its gap to everyone else changes. That is clear if it "
+        "survives correction for all groups and alterations."
+    )
+    return conclude(
+        f"On worse photos, no group of {described(names, concept) or 'people'} loses more than "
+        f"{wording.size(limit, measured)} of {measured.label}",
+        rows,
+        by_group(keys, rows, "changes"),
+        decide=decide,
+        metric=measured,
+        axis=f"Change in {measured.label}",
+        line=-limit * measured.sign,
+        signed=True,
+        lead=lead or "No group is shown to lose more than others.",
+        after=[Exhibit("Who loses the most", note, hardest)] if len(hardest) > 0 else [],
+    )
+
+
+def _changing(pair: Pair, name: str | None, limit: float) -> Metric:
+    metric = with_limit(metric_of(pair.before, name), limit)
+    if metric.best_at_zero:
+        raise FairnessError(f"A change in {metric.label} is not better or worse by its sign. Use metric: mae.")
+    return metric
+
+
+def _attributes(pair: Pair, asked: Sequence[str] | None, metric: Metric) -> list[str]:
+    usable = [name for name in pair.before.searched if name not in metric.blind_to]
+    return usable if asked is None else [pair.before.name_of(name) for name in asked]
+
+
+def _changes(pair: Pair, names: Sequence[str], concept: object, metric: Metric, level: float) -> dict[str, Gap]:
+    """Everyone's change, and that of each value that somebody has."""
+    found = {"everyone": pair.change(None, concept, metric.name, level)}
+    for name in names:
+        own = pair.changes_by_value(name, concept, metric.name, level)
+        found |= {f"{name} = {value}": gap for value, gap in own.items() if pair.before.members({name: [value]}).any()}
+    return found
+
+
+def _hardest_hit(pairs: Mapping[str, Pair], names: Sequence[str], concept: object, metric: Metric) -> pd.DataFrame:
+    rows = []
+    for kind, pair in pairs.items():
+        own = {(n, v): gap for n in names for v, gap in pair.changes_by_value(n, concept, metric.name).items()}
+        judged = {key: gap for key, gap in own.items() if not gap.too_small and not math.isnan(gap.value)}
+        if judged:
+            (name, value), fall = min(judged.items(), key=lambda item: item[1].value * metric.sign)
+            gap = pair.gap_change({name: value}, None, concept, metric.name)
+            clear = gap.value * metric.sign < 0 and not gap.too_small and gap.p_value * len(pairs) * len(own) <= 0.05
+            spans = [wording.interval(g.value, g.low, g.high, metric, signed=True) for g in (fall, gap)]
+            rows.append([kind, f"{name} = {value}", fall.n, *spans, "yes" if clear else "no"])
+    return pd.DataFrame(rows, columns=["Alteration", "Group", "n", "Change", "Change in its gap", "Clear"])
