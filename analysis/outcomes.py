@@ -80,6 +80,12 @@ class Outcomes:
             return self.metrics[0]
         raise no_such("metric", name, [metric.name for metric in self.metrics])
 
+    @property
+    def other_error(self) -> Metric | None:
+        """The metric of the second way to be wrong, which the main one cannot show: a false match or positive."""
+        name = "fpr" if "positive" in self.settings else "precision" if "predictions" in self.parts else "fmr"
+        return next((metric for metric in self.metrics[1:] if metric.name == name), None)
+
     def levels(self, name: str) -> list[Value]:
         """An attribute's values, then "unknown" if anyone is."""
         attribute = self.attributes[name]

@@ -292,7 +292,8 @@ class Audit:
         overall = {
             metric.label: queries.estimate(self._table, None, None, metric.name) for metric in self._table.metrics
         }
-        return summary.Summary(self.key, self._table, self._record, overall, self.findings(), self.coverage())
+        other = self._table.other_error and self.findings(metric=self._table.other_error.name)
+        return summary.Summary(self.key, self._table, self._record, overall, self.findings(), self.coverage(), other)
 
     def _caution(self, metric: str | None, sizes: Iterable[int]) -> None:
         if note := self._table.metric(metric).caution(min(filter(None, sizes), default=10**9)):

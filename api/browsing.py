@@ -100,6 +100,7 @@ def describe(audit: Audit) -> dict[str, Any]:
         "concepts": audit.concepts,
         "metrics": [_describe_metric(metric) for metric in table.metrics],
         "unit": table.unit,
+        "other_error": table.other_error and table.other_error.label,
         "explains": misses.explains(table),
         "has_pairs": bool(table.settings.get("sample_ids")),
         "cautions": table.settings.get("cautions", []),

@@ -54,6 +54,8 @@ def as_data(card: Card, paths: bool) -> Any:
                 "warnings": model.warnings,
                 "overall": {metric.name: summary.overall[metric.label] for metric in summary.table.metrics},
                 "findings": summary.findings,
+                "other_error": summary.table.other_error and summary.table.other_error.name,
+                "other_findings": summary.other_findings,
                 "blind_spots": summary.blind_spots,
                 "groups": model.groups,
                 "checks": checks,

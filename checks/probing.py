@@ -122,7 +122,7 @@ def consistency(
     )
     changed = " and ".join(dict.fromkeys(name for variant in variants for name in variant))
     return conclude(
-        f"At least {100 * limit:.4g}% of predictions stay the same when {changed} is changed",
+        f"At least {100 * limit:.4g}% of predictions stay the same under a change of {changed}",
         rows,
         {"consistency": float(agreed.mean()), "passed": rows["passed"][0]},
         decide=decide,

@@ -120,6 +120,9 @@ def _summary(model: Model, baseline: str | None) -> Iterator[Block]:
         yield Text("No group is shown to be worse served. That does not show that none is.", "lead")
     else:
         yield Text("The data has no attributes to compare groups by, so this says nothing about any group.", "lead")
+    if other := summary.of_other_error:
+        yield Text(other[0], "lead" if other[1:] else "")
+        yield from [Items(other[1:])] if other[1:] else []
     span = wording.interval(overall.value, overall.low, overall.high, metric)
     said = [
         f"For everyone ({wording.count(overall.n, metric.unit)}), {metric.label} is {span}"
@@ -193,7 +196,9 @@ def _checks(model: Model, level: int) -> Iterator[Block]:
 def _findings(model: Model) -> Iterator[Block]:
     frame, metric = model.summary.findings, model.metric
     if frame.empty:
-        yield Text("No gap survives correction for the search. That does not show that there is none.")
+        yield Text(
+            f"No gap in {metric.label} survives correction for the search. That does not show that there is none."
+        )
         return
     yield Text(method.FINDINGS, "note")
     labels = [wording.label(row["group"], row["concept"]) for row in frame.to_dict("records")]

@@ -28,6 +28,19 @@ class Summary:
     overall: Mapping[str, Estimate]
     findings: pd.DataFrame
     blind_spots: pd.DataFrame
+    other_findings: pd.DataFrame | None = None
+
+    @property
+    def of_other_error(self) -> list[str]:
+        """What a search of `Outcomes.other_error` found, if the task has one."""
+        metric, found = self.table.other_error, self.other_findings
+        if metric is None or found is None or not self.table.searched:
+            return []
+        worse = found["sentence"][found["worse"]].tolist()
+        lead = f"That is for {self.table.metrics[0].label}. In {metric.label}"
+        if not worse:
+            return [f"{lead}, no group is shown to be worse served."]
+        return [f"{lead}, it works worse for {counted(len(worse), 'group')}:", *(f"{own}." for own in worse[:3])]
 
     @property
     def title(self) -> str:
@@ -57,6 +70,7 @@ class Summary:
         lines = []
         if len(self.worse) > _MOST_FINDINGS:
             lines.append(f"findings() has {len(self.worse) - _MOST_FINDINGS} more.")
+        lines += self.of_other_error
         if len(self.blind_spots):
             named = [f"{row.label} (n={row.n:,})" for row in self.blind_spots.itertuples()]
             lines.append(

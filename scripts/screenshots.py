@@ -1,5 +1,6 @@
 """Take the README's screenshot from the demo. With a folder, also every tab in both themes and both widths."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -13,7 +14,7 @@ sys.path.append(str(ROOT / "tests"))
 
 from support import browser  # noqa: E402
 
-TABS = ("Overview", "Groups", "Grid", "Ask", "Compare")
+TABS = ("Overview", "Groups", "Grid", "Details", "Ask", "Compare", "Suites", "Checks")
 
 
 def readme(chromium, session):
@@ -43,6 +44,8 @@ def every_tab(chromium, session, folder, width, size):
 
 
 def main(folder):
+    # Otherwise the App's consent banner covers the panel.
+    os.environ["FIFTYONE_DO_NOT_TRACK"] = "true"
     session = fof.launch_app(demo()[0], port=browser.free_port(), browser=False)
     with browser.open_browser() as chromium:
         if folder is not None:

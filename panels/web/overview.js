@@ -37,6 +37,8 @@ function Headline({ data }) {
   let detail = blind
     ? `${blind} ${blind === 1 ? "group has" : "groups have"} too few ${metric.unit} to judge, so there may be ${worse ? "more" : "gaps all the same"}.`
     : `Every group has enough ${metric.unit} to judge a gap of ${metric.margin_text}.`;
+  if (audit.other_error && metric === audit.metrics[0])
+    detail += ` This is ${metric.label} only: see ${audit.other_error} too.`;
   if (!searched)
     [title, detail] = [
       "There are no attributes to compare people by",

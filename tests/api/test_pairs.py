@@ -47,6 +47,15 @@ def test_the_baselines_threshold_applies_to_every_group(pairs):
     assert audit.findings(metric="fmr")["group"][0] == {"group": "b"}
 
 
+def test_a_gap_in_false_matches_alone_is_in_the_summary_and_the_report(pairs, tmp_path):
+    audit = fof.evaluate_pairs(pairs, attributes=["group"], target_fmr=0.02)
+
+    assert audit.findings().empty
+    for text in (str(audit), fof.write_report(audit, tmp_path / "card.md").read_text(encoding="utf-8")):
+        assert "In FMR, it works worse for 1 group" in text
+        assert "group is b are matched to someone else" in text
+
+
 def test_distances_give_what_the_opposite_similarities_do(pairs):
     plain = fof.evaluate_pairs(pairs, attributes=["group"], target_fmr=0.02)
     flipped = fof.evaluate_pairs(
