@@ -1,6 +1,8 @@
-"""Take the README's screenshot from the demo. With a folder, also every tab in both themes and both widths."""
+"""Take the README's screenshot from the demo. With a folder, also every tab in both themes and both widths.
 
-import os
+Run it with FIFTYONE_DO_NOT_TRACK=true, or a banner of the App's covers the panel's buttons.
+"""
+
 import sys
 from pathlib import Path
 
@@ -44,8 +46,6 @@ def every_tab(chromium, session, folder, width, size):
 
 
 def main(folder):
-    # Otherwise the App's consent banner covers the panel.
-    os.environ["FIFTYONE_DO_NOT_TRACK"] = "true"
     session = fof.launch_app(demo()[0], port=browser.free_port(), browser=False)
     with browser.open_browser() as chromium:
         if folder is not None:

@@ -40,6 +40,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Parallel workers take whole files in this order, and the longest must not be left for last."""
+    items.sort(key=lambda item: item.path.name != "test_forms.py")
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = os.environ.get("FAIRNESS_TEST_DATA")
