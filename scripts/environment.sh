@@ -6,6 +6,8 @@ prepare() {
   local target=".${1:+[$1]}" stamp
   [ -x .venv/bin/python ] || "${PYTHON:-python3}" -m venv .venv
   export PATH="$PWD/.venv/bin:$PATH"
+  # Many images set this. Every process would then compile FiftyOne anew, which triples its start.
+  unset PYTHONDONTWRITEBYTECODE
   stamp=".venv/installed-${1:-base}-$(cat pyproject.toml requirements.txt | cksum | cut -d' ' -f1)"
   if [ ! -e "$stamp" ]; then
     echo "Installing $target into .venv. The first time, this takes a few minutes."
