@@ -1,6 +1,5 @@
 """Operators that load a new dataset."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
@@ -14,7 +13,6 @@ from fiftyone_fairness.operators import forms
 from fiftyone_fairness.operators.base import FairnessOperator, Report, Result, arguments
 from fiftyone_fairness.operators.forms import Context
 
-_REOPENINGS = 2
 _MISSING = {"skip": "Leave them out", "error": "Stop", "keep": "Keep their labels"}
 
 
@@ -31,12 +29,8 @@ class _Load(FairnessOperator):
     async def refresh(self, ctx: Context, result: Result) -> AsyncIterator[Any]:
         if ctx.request_params.get("dataset_name") == result["dataset"]:
             yield ctx.ops.reload_dataset()
-            return
-        yield ctx.ops.open_dataset(result["dataset"])
-        # Opening a dataset closes every panel, and the App does not say when it has done so.
-        for _ in range(_REOPENINGS):
-            await asyncio.sleep(1.5)
-            yield ctx.ops.open_panel("disparity_panel", layout="horizontal")
+        else:  # an operator of the browser's, in panels/web/panel.js
+            yield ctx.trigger("@community/fairness/open_with_panel", {"dataset": result["dataset"]})
 
     def name_input(self, ctx: Context, inputs: types.Object, default: str | None = None) -> None:
         inputs.str("name", label="Dataset name", default=default, required=forms.in_app(ctx))

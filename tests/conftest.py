@@ -23,6 +23,7 @@ _home = _shared / (_worker or "main")
 _home.mkdir()
 os.environ.update(
     FIFTYONE_DO_NOT_TRACK="true",
+    FIFTYONE_APP_GRID_ZOOM="10",  # the fewest tiles to draw
     FIFTYONE_DATABASE_DIR=str(_shared / "db"),
     FIFTYONE_DATABASE_NAME=f"fairness_tests_{uuid.uuid4().hex[:8]}",
     FIFTYONE_DEFAULT_DATASET_DIR=str(_home / "datasets"),

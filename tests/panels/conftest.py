@@ -38,7 +38,7 @@ def open_app(chromium, session):
 
     def open_on(dataset):
         browser.show(session, dataset, app.spaces())
-        tabs.append(browser.App(chromium, session))
+        tabs.append(browser.App(chromium, session, still=True))
         return tabs[-1]
 
     yield open_on

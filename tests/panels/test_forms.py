@@ -16,6 +16,12 @@ def unlabelled(fo, scene):
     return fo.Dataset.from_images_dir(str(scene.images))
 
 
+def load(app, outcome):
+    """Run a loader's form. The App must move to the new dataset, with the panel open."""
+    app.execute(outcome)
+    expect(app.panel).to_contain_text("Ground truth: ground_truth")
+
+
 def test_real_photos_and_detr_by_clicking_from_the_start(unlabelled, open_app, data, trained, name):
     trained("from_hub", DETR)
     app = open_app(unlabelled)
@@ -25,7 +31,7 @@ def test_real_photos_and_detr_by_clicking_from_the_start(unlabelled, open_app, d
         {"Photos": data / "coco_people/images", "Labels": data / "coco_people/instances.json", "Dataset name": name}
     )
     expect(app.form).to_contain_text("person (141)")
-    app.execute("Loaded 28 images")
+    load(app, "Loaded 28 images")
     app.press("Run a detector")
     app.fill({"Model": f"hf:{DETR}", "Field": "detr"})
     app.execute(f"Ran hf:{DETR} on 28 images", progress=f"Running hf:{DETR}")
@@ -44,7 +50,7 @@ def test_a_spreadsheet_from_preview_to_comparison(fo, unlabelled, open_app, scen
     app.fill({"Photos": scene.images, "Table": scene.table(), "Dataset name": name})
     expect(app.form).to_contain_text("hair: curly (4), wavy (2)")
     assert not fo.dataset_exists(name)
-    app.execute("Loaded 4 images")
+    load(app, "Loaded 4 images")
 
     app.press("Add attributes")
     app.fill({"Table": scene.table([["person_id", "site"], [1, "![x](y)"], [77, "b"]], "sites.csv")})
@@ -85,7 +91,8 @@ def test_facet_clip_and_the_upkeep_of_audits(fo, unlabelled, open_app, trained, 
 
     app.press("Load FACET")
     app.fill({"Download folder": Path(tmp_path), "Dataset name": name})
-    app.execute("Loaded 3 images")
+    with app.slow_frames(seconds=4):  # longer than any fixed wait for the change of dataset
+        load(app, "Loaded 3 images")
     app.press("Classify with CLIP")
     app.fill({"open_clip model": trained("siglip")})
     app.execute("on 3 images into clip")

@@ -37,7 +37,7 @@ def opened(chromium, session, everything):
     from fiftyone_fairness.store import app
 
     browser.show(session, everything, app.spaces())
-    tab = browser.App(chromium, session)
+    tab = browser.App(chromium, session, still=True)
     yield tab
     tab.page.close()
 

@@ -11,6 +11,9 @@ from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=45_000)
 
+# Without a GPU, a spinner takes a whole core from the work that it waits for.
+_STILL = "*, ::before, ::after { animation: none !important; transition: none !important }"
+
 
 def chromium():
     names = (os.environ.get("FAIRNESS_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
@@ -26,6 +29,8 @@ def free_port():
 @contextlib.contextmanager
 def open_browser():
     flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    flags.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    flags.append("--no-proxy-server")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium(), args=flags)
         try:
@@ -48,22 +53,29 @@ def show(session, dataset, spaces):
 class App:
     """One browser tab on the App, with the disparity panel open."""
 
-    def __init__(self, browser, session, size=(1600, 1000)):
+    def __init__(self, browser, session, size=(1600, 1000), still=False):
         self.session, self.errors = session, []
         self.page = page = browser.new_page(viewport={"width": size[0], "height": size[1]})
-        page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
         page.on("console", self._note_console)
-        page.on("pageerror", lambda error: self.errors.append(f"{error.message} {error.stack}"))
+        page.on("pageerror", self._note_error)
         page.add_locator_handler(page.get_by_role("button", name="Dismiss"), lambda button: button.click())
         page.goto(f"http://127.0.0.1:{session.server_port}/")
+        if still:
+            page.add_style_tag(content=_STILL)
         self.panel = page.locator("[data-cy=disparity]")
         self.form = page.locator("[data-cy=operators-prompt-modal]")
         self.settle()
 
     def _note_console(self, message):
-        # Fonts and other requests to the outside are aborted on purpose.
-        if message.type == "error" and "net::ERR_FAILED" not in message.text:
+        # Fonts and other requests to the outside fail on purpose.
+        if message.type == "error" and "net::ERR_NAME_NOT_RESOLVED" not in message.text:
             self.errors.append(f"{message.text} {message.location.get('url')}")
+
+    def _note_error(self, error):
+        # FiftyOne's router throws this when one navigation overtakes another, and then finishes the later one.
+        # The App saves its pane sizes by a navigation of its own, so on a slow machine any other can collide with it.
+        if error.message != "entry is loading" or "/plugins/" in error.stack:
+            self.errors.append(f"{error.message} {error.stack}")
 
     def settle(self):
         expect(self.panel).to_be_visible(timeout=90_000)
@@ -97,6 +109,19 @@ class App:
 
     def expect_grid(self, text):
         expect(self.page.locator("[data-cy=entry-counts]").first).to_have_text(text, timeout=60_000)
+
+    @contextlib.contextmanager
+    def slow_frames(self, seconds):
+        """The App changes its page in an animation frame, which a busy machine grants late."""
+        self.page.evaluate(
+            """(lag) => {
+                const frame = (window.timelyFrame = window.requestAnimationFrame);
+                window.requestAnimationFrame = (draw) => setTimeout(() => frame(draw), lag);
+            }""",
+            1000 * seconds,
+        )
+        yield
+        self.page.evaluate("() => { window.requestAnimationFrame = window.timelyFrame }")
 
     def light(self):
         self.page.locator("[title='Light mode']").click()
