@@ -15,13 +15,11 @@ from fiftyone_fairness.errors import FairnessError
 _SIDE = 240
 
 
-def of_pairs(
-    audit: Audit, group: Mapping[str, Any] | None, errors: str, start: int, most: int
-) -> tuple[int, list[Any]]:
+def of_pairs(audit: Audit, group: Mapping[str, Any] | None, errors: str, most: int) -> tuple[int, list[Any]]:
     """How many such errors there are, and from the worst on, each one's score and its two images' names and JPEGs."""
     table = audit._table
     rows = biometrics.worst_first(table, table.select(group, None), errors)
-    shown, ids = rows[start : start + most], table.settings["sample_ids"]
+    shown, ids = rows[:most], table.settings["sample_ids"]
     sides = np.column_stack((table.details["image_a"][shown], table.details["image_b"][shown])).tolist()
     paths = _paths(audit, [ids[i] for two in sides for i in two])
     return len(rows), [
@@ -39,7 +37,7 @@ def of_missed(audit: Audit, group: Mapping[str, Any], concept: Any, most: int) -
 
     audit._require_dataset()
     if "image_a" in audit._table.details:
-        found = [side["jpeg"] for pair in of_pairs(audit, group, "both", 0, most // 2)[1] for side in pair["sides"]]
+        found = [side["jpeg"] for pair in of_pairs(audit, group, "both", most // 2)[1] for side in pair["sides"]]
         return list(filter(None, found))
     rows = audit._table.select(group, concept) & audit._table.missed
     view, field = audit._view(rows & (np.cumsum(rows) <= most), False, {}), audit.info["parameters"]["gt_field"]
@@ -59,8 +57,7 @@ def _jpeg(path: str | None, box: masks.Box | None) -> bytes | None:
     with contextlib.suppress(FairnessError):
         if path is not None:
             image = images.read_detailed(path, _SIDE, (1.0, 1.0) if box is None else (box[2], box[3]))
-            left, top, right, bottom = masks.window(box or (0, 0, 1, 1), image.width, image.height)
-            image = image.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
+            image = image.crop(masks.window(box or (0, 0, 1, 1), image.width, image.height))
             image.thumbnail((_SIDE, _SIDE))
             image.info.clear()
             image.save(buffer := io.BytesIO(), "JPEG", quality=85)

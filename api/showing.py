@@ -45,7 +45,7 @@ def suite(found: SuiteResult, dark: bool) -> dict[str, Any]:
 
 
 def pairs(audit: Audit, group: Mapping[str, Any] | None, errors: str, most: int) -> dict[str, Any]:
-    n, found = pictures.of_pairs(audit, group, errors, 0, most)
+    n, found = pictures.of_pairs(audit, group, errors, most)
     for side in (side for pair in found for side in pair["sides"]):
         side["jpeg"] = side["jpeg"] and base64.b64encode(side["jpeg"]).decode()
     return {"n": n, "pairs": found, "threshold": audit._table.settings["thresholds"][0] * audit._table.settings["sign"]}
@@ -57,7 +57,6 @@ def check_kinds(audit: Audit) -> dict[str, Any]:
         {
             "check": name,
             "title": check.title,
-            "needs": check.needs,
             "options": [asdict(option) for option in check.options if option.kind not in ("data", "tests")],
         }
         for name, check in catalog.CHECKS.items()

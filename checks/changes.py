@@ -1,7 +1,8 @@
 """Bounds on each group's paired change: from a baseline, and from clean photos to worse ones."""
 
+import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from fiftyone_fairness.analysis import wording
 from fiftyone_fairness.analysis.changes import Pair
 from fiftyone_fairness.analysis.exhibits import Exhibit
+from fiftyone_fairness.analysis.intervals import LEVEL
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.results import Gap
 from fiftyone_fairness.checks.bounds import behind, by_group, with_limit
@@ -26,24 +28,14 @@ def no_regression(
     pair = subject.paired()
     measured = _changing(pair, metric, limit)
     names = _attributes(pair, attribute, measured)
-    labels = list(_changes(pair, names, concept, measured, 0.95))
-    rows = judge(
-        labels,
-        lambda level: list(_changes(pair, names, concept, measured, level).values()),
-        behind(measured, limit),
-        decide,
-    )
     unshared = subject.table.headcount - pair.after.headcount
-    return conclude(
+    return _bounded(
         f"No group of {described(names, concept) or 'people'} is more than {wording.size(limit, measured)} worse in "
         f"{measured.label} than in the baseline",
-        rows,
-        by_group(labels, rows, "changes"),
-        decide=decide,
-        metric=measured,
-        axis=f"Change in {measured.label}",
-        line=-limit * measured.sign,
-        signed=True,
+        lambda level: _changes(pair, names, concept, measured, level),
+        measured,
+        limit,
+        decide,
         lead=f"Not judged, as the baseline lacks them: {wording.count(unshared, pair.after.unit)}."
         if unshared > 0
         else "",
@@ -64,13 +56,6 @@ def robustness(
         found = {kind: _changes(pair, names, concept, measured, level) for kind, pair in pairs.items()}
         return {(kind, group): gap for kind, own in found.items() for group, gap in own.items()}
 
-    keys = list(changes(0.95))
-    rows = judge(
-        [f"{kind}, {group}" for kind, group in keys],
-        lambda level: list(changes(level).values()),
-        behind(measured, limit),
-        decide,
-    )
     hardest = _hardest_hit(pairs, names, concept, measured)
     clear = hardest[hardest["Clear"] == "yes"]
     lead = " ".join(f"{kind} costs {group} clearly more than others." for kind, group in clear.iloc[:, :2].to_numpy())
@@ -78,18 +63,36 @@ def robustness(
         "The group of 10 or more that loses the most, and how its gap to everyone else changes. That is clear if it "
         "survives correction for all groups and alterations."
     )
-    return conclude(
+    return _bounded(
         f"On worse photos, no group of {described(names, concept) or 'people'} loses more than "
         f"{wording.size(limit, measured)} of {measured.label}",
+        changes,
+        measured,
+        limit,
+        decide,
+        lead=lead or "No group is shown to lose more than others.",
+        after=[Exhibit("Who loses the most", note, hardest)] if len(hardest) > 0 else [],
+    )
+
+
+def _bounded(
+    title: str, changes: Callable[[float], Mapping[Any, Gap]], metric: Metric, limit: float, decide: str, **shown: Any
+) -> CheckResult:
+    """Judge `changes`, which gives each change at a level, under its label or the parts of its label."""
+    at = functools.cache(changes)
+    keys = list(at(LEVEL))
+    labels = [key if isinstance(key, str) else ", ".join(key) for key in keys]
+    rows = judge(labels, lambda level: list(at(level).values()), behind(metric, limit), decide)
+    return conclude(
+        title,
         rows,
         by_group(keys, rows, "changes"),
         decide=decide,
-        metric=measured,
-        axis=f"Change in {measured.label}",
-        line=-limit * measured.sign,
+        metric=metric,
+        axis=f"Change in {metric.label}",
+        line=-limit * metric.sign,
         signed=True,
-        lead=lead or "No group is shown to lose more than others.",
-        after=[Exhibit("Who loses the most", note, hardest)] if len(hardest) > 0 else [],
+        **shown,
     )
 
 

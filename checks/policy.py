@@ -1,6 +1,5 @@
 """A policy: checks with their options, validated before any of them runs. `docs/checks.md` gives the format."""
 
-import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -138,7 +137,7 @@ def _read(option: Option, value: Any, where: str) -> Any:
 
 
 def _finite(value: Any) -> bool:
-    return is_number(value) and abs(value) < 1e300 and math.isfinite(value)
+    return is_number(value) and abs(value) < 1e300
 
 
 def _single(value: Any) -> bool:

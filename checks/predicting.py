@@ -50,8 +50,10 @@ class Predictor:
 
     def scores(self, rows: pd.DataFrame) -> Floats:
         """The positive class's score. A model that names classes scores 1 or 0."""
+        return self._scores_in(self._call("predict_proba", rows))
+
+    def _scores_in(self, output: np.ndarray) -> Floats:
         classes = list(getattr(self.model, "classes_", ()))
-        output = self._call("predict_proba", rows)
         if output.ndim == 2:
             classes = classes or list(range(output.shape[1]))
             return self._finite(output[:, classes.index(self._positive_among(classes, "model's classes"))])
@@ -70,7 +72,7 @@ class Predictor:
             return output if named else self._finite(output) > threshold
         if self.positive is None and (output.shape[1] > 2 or threshold == 0.5):
             return output.argmax(axis=1)
-        return self.scores(rows) > threshold
+        return self._scores_in(output) > threshold
 
     def shap_values(self, seed: int) -> pd.DataFrame:
         """By permutation, for any model: on up to 200 rows, against a background of 50."""
