@@ -25,9 +25,8 @@ def cells(card, column):
     return card.locator(f'[data-cell="{column}"]').all_text_contents()
 
 
-def assert_grid_holds(app, dataset, ids):
-    app.expect_grid(f"{len(ids):,} patches")
-    assert sorted(app.session.view.values("id")) == sorted(ids)
+def assert_grid_holds(app, ids):
+    assert sorted(app.view(len(ids), "patches").values("id")) == sorted(ids)
 
 
 def ids_of(audit, keep):
@@ -59,14 +58,14 @@ def test_the_overview_and_the_way_from_a_finding_to_its_people_and_back(open_app
     expect(app.panel).to_contain_text("Synthetic data")
 
     finding.press("Enter")
-    assert_grid_holds(app, demo, ids_of(audit, lambda r: r.has_cap))
+    assert_grid_holds(app, ids_of(audit, lambda r: r.has_cap))
     app.press("Missed")
     missed = ids_of(audit, lambda r: r.has_cap and r.missed)
-    assert_grid_holds(app, demo, missed)
+    assert_grid_holds(app, missed)
     app.press("Images")
-    app.expect_grid(f"{len(audit.view(CAPS, missed=True))} samples")
-    assert sorted(app.session.view.values("ground_truth.detections.id", unwind=True)) == sorted(missed)
-    assert app.session.view.count("detector.detections") > 0
+    images = app.view(len(audit.view(CAPS, missed=True)), "samples")
+    assert sorted(images.values("ground_truth.detections.id", unwind=True)) == sorted(missed)
+    assert images.count("detector.detections") > 0
     app.press("\u2190 Back")
     app.expect_grid("500 samples")
 
@@ -92,7 +91,7 @@ def test_groups_grid_and_downloads(open_app, demo, audit):
     assert len(ElementTree.fromstring(download(app, "groups", "SVG")).findall(".//{*}circle")) == len(frame)
 
     card.locator('[data-row="9"]').click()
-    assert_grid_holds(app, demo, ids_of(audit, lambda r: 9 in r.skin_tone))
+    assert_grid_holds(app, ids_of(audit, lambda r: 9 in r.skin_tone))
     app.settle()
     causes = ", ".join(f"{r.cause} {100 * r.lost:.1f}" for r in audit.why_missed({"skin_tone": 9}).itertuples())
     expect(app.card("causes").locator('[data-row="9"]')).to_have_attribute("aria-label", f"9: {causes}")
@@ -110,7 +109,7 @@ def test_groups_grid_and_downloads(open_app, demo, audit):
     drawn.first.focus()
     for key in ("ArrowRight", "ArrowRight", "Enter"):
         app.page.keyboard.press(key)
-    assert_grid_holds(app, demo, ids_of(audit, lambda r: "doctor" in r.concept and "darker" in r.skin_tone_group))
+    assert_grid_holds(app, ids_of(audit, lambda r: "doctor" in r.concept and "darker" in r.skin_tone_group))
 
 
 def test_ask_and_compare(open_app, demo, audit):
@@ -135,7 +134,7 @@ def test_ask_and_compare(open_app, demo, audit):
     exec(opening, scope)
     assert eval(call, scope) == gap
     app.card("answer").locator("[data-row=Reference]").click()
-    assert_grid_holds(app, demo, ids_of(audit, lambda r: "gymnast" in r.concept and "straight" in r.hairtype))
+    assert_grid_holds(app, ids_of(audit, lambda r: "gymnast" in r.concept and "straight" in r.hairtype))
 
     app.tab("Compare")
     retrained = fof.load_audit(demo, "retrained_detector")
@@ -145,7 +144,7 @@ def test_ask_and_compare(open_app, demo, audit):
     assert cells(app.card("changes"), "After") == [f"{100 * value:.1f}" for value in frame["candidate"]]
     assert app.card("gaps").locator("td:nth-child(4)").all_text_contents() == frame["verdict"].tolist()
     app.panel.locator("[data-cy=gained]").first.click()
-    assert_grid_holds(app, demo, ids_of(audit, lambda r: r.missed and r.id in found))
+    assert_grid_holds(app, ids_of(audit, lambda r: r.missed and r.id in found))
     assert {"detector", "retrained_detector"} <= set(app.session.view.get_field_schema())
 
 
@@ -169,7 +168,7 @@ def test_the_panel_follows_sidebar_filters_when_limited_to_the_view(fo, open_app
 
     app.tab("Groups")
     app.card("groups").locator('[data-row="3"]').click()
-    assert_grid_holds(app, demo, ids_of(hundred, lambda r: 3 in r.skin_tone))
+    assert_grid_holds(app, ids_of(hundred, lambda r: 3 in r.skin_tone))
     expect(app.panel.locator("[data-cy=provenance]")).to_contain_text(f"{len(hundred)} people")
     app.press("\u2190 Back")
     app.expect_grid("100 samples")

@@ -7,6 +7,7 @@ import shutil
 import socket
 import time
 
+from playwright.sync_api import TimeoutError as PageTimeout
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=45_000)
@@ -110,6 +111,14 @@ class App:
     def expect_grid(self, text):
         expect(self.page.locator("[data-cy=entry-counts]").first).to_have_text(text, timeout=60_000)
 
+    def view(self, count, unit):
+        """The grid's view, once it has this size. The Python session hears of it later than the grid does."""
+        self.expect_grid(f"{count:,} {unit}")
+        deadline = time.monotonic() + 45
+        while len(self.session.view or ()) != count and time.monotonic() < deadline:
+            self.page.wait_for_timeout(200)
+        return self.session.view
+
     @contextlib.contextmanager
     def slow_frames(self, seconds):
         """The App changes its page in an animation frame, which a busy machine grants late."""
@@ -146,8 +155,18 @@ class App:
         # The App asks for the form again half a second after the last change.
         self.page.wait_for_timeout(1200)
 
+    def _submit(self):
+        """The App drops a click that comes while it checks the form. One that it takes disables the button."""
+        button, deadline = self.form.get_by_role("button", name="Execute", exact=True), time.monotonic() + 90
+        expect(button).to_be_enabled()
+        while button.count() and time.monotonic() < deadline:
+            with contextlib.suppress(PageTimeout):
+                button.click(timeout=10_000)
+            with contextlib.suppress(PageTimeout):
+                button.wait_for(state="detached", timeout=10_000)
+
     def execute(self, expected, progress=None):
-        self.form.get_by_role("button", name="Execute", exact=True).click()
+        self._submit()
         if progress:
             expect(self.page.get_by_text(progress)).to_be_visible(timeout=120_000)
         expect(self.page.get_by_text(expected).last).to_be_visible(timeout=900_000 if progress else 180_000)
