@@ -13,7 +13,7 @@ import { Session, useAnswer, useAsk, useKept } from "./server.js";
 import { ShowingBar, useShowing } from "./showing.js";
 import Start from "./start.js";
 import Suites from "./suites.js";
-import { Answered, Column, h, mui, Pick, Row, useColours, useEffect } from "./ui.js";
+import { Answered, Column, FADED, h, mui, Pick, Row, useColours, useEffect } from "./ui.js";
 
 const { Alert, Box, Tab, Tabs } = mui;
 const { useRecoilValue } = window.recoil;
@@ -168,5 +168,11 @@ export default function Shell({ schema }) {
   let content = h(Box, { sx: { p: 2 } }, h(Answered, { answer: state }));
   if (state.data)
     content = h(state.data.audits.length ? Opened : Start, { key: dataset, ask, state: state.data, dataset, openForm });
-  return h(Box, { "data-cy": "disparity", sx: style }, content);
+  // Until the list of audits is back, the one on show may have been renamed or deleted.
+  const outdated = state.loading && Boolean(state.data);
+  return h(
+    Box,
+    { "data-cy": "disparity", "aria-busy": outdated, sx: { ...style, ...(outdated && FADED) } },
+    content,
+  );
 }

@@ -219,6 +219,9 @@ export function Card({ name, title, hint, rows, chart, action, children }) {
   );
 }
 
+/** How something looks while its replacement is on the way. */
+export const FADED = { opacity: 0.45, pointerEvents: "none" };
+
 /** Draws an answer with `children(data, about)`. While a newer one loads, the old one stays, faded. */
 export function Answered({ answer, children }) {
   if (answer.error && !answer.loading) {
@@ -236,7 +239,7 @@ export function Answered({ answer, children }) {
       )
     );
   }
-  const faded = answer.loading ? { opacity: 0.45, pointerEvents: "none" } : {};
+  const faded = answer.loading ? FADED : {};
   return h(
     Column,
     { "aria-busy": answer.loading, sx: { transition: "opacity 0.15s", ...faded } },

@@ -103,7 +103,12 @@ def test_facet_clip_and_the_upkeep_of_audits(fo, unlabelled, open_app, trained, 
     dataset.delete_samples(dataset.last())
     app.action("Rename this audit")
     app.fill({"New name": "v2.0"})
-    app.execute("Renamed clip to v2.0")
+    live = app.page.locator("[data-cy=disparity][aria-busy=false] [data-pick=Audit]")
+    with app.while_asking("start", live.all_inner_texts) as offered:
+        app.execute("Renamed clip to v2.0")
+        expect(live).to_contain_text("v2.0")
+    assert offered
+    assert not any("clip" in text for texts in offered for text in texts)
     expect(app.panel.locator("[data-cy=stale]")).to_be_visible()
     app.press("Rerun")
     app.execute("Audit 'v2.0'")

@@ -80,6 +80,7 @@ class App:
 
     def settle(self):
         expect(self.panel).to_be_visible(timeout=90_000)
+        expect(self.panel).to_have_attribute("aria-busy", "false")
         expect(self.panel.locator("section, [data-cy=start], [role=alert]").first).to_be_visible()
         expect(self.panel.locator("[aria-busy=true], [aria-label=Loading]")).to_have_count(0)
 
@@ -131,6 +132,20 @@ class App:
         )
         yield
         self.page.evaluate("() => { window.requestAnimationFrame = window.timelyFrame }")
+
+    @contextlib.contextmanager
+    def while_asking(self, question, look):
+        """Gives what `look` returns each time that the panel has asked this question, and has no answer yet."""
+        seen = []
+
+        def hold(route):
+            if route.request.post_data_json.get("params", {}).get("what") == question:
+                seen.append(look())
+            route.continue_()
+
+        self.page.route("**/operators/execute", hold)
+        yield seen
+        self.page.unroute_all(behavior="wait")
 
     def light(self):
         self.page.locator("[title='Light mode']").click()
