@@ -1,5 +1,6 @@
 """How far apart the groups are: VerifyML's disparity, SenSeI's gaps, and Fairlearn's parity."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -12,6 +13,7 @@ from fiftyone_fairness.analysis import exhibits, intervals, metrics, queries, wo
 from fiftyone_fairness.analysis import parity as parity_tools
 from fiftyone_fairness.analysis.attributes import Floats
 from fiftyone_fairness.analysis.exhibits import Chart, Exhibit
+from fiftyone_fairness.analysis.intervals import LEVEL
 from fiftyone_fairness.analysis.results import MIN_PEOPLE, Estimate, ratio
 from fiftyone_fairness.analysis.scope import to_gaps, to_ratios
 from fiftyone_fairness.checks import verifyml
@@ -90,6 +92,7 @@ def gaps(
     sides = [Groups(table, attribute, table.metric(name), concept) for name in ("recall", "tnr")]
     pairs = [list(side.pairs().values()) for side in sides]
 
+    @functools.cache
     def spreads(level: float) -> dict[str, Estimate]:
         both = [widest(metrics.TPR, own, 1 - (1 - level) / 2) for own in pairs]
         ends, n = np.array([(own.value, own.low, own.high) for own in both]), min(own.n for own in both)
@@ -101,7 +104,7 @@ def gaps(
 
     rows = judge([measure], lambda level: [spreads(level)[measure]], Limits(most=limit), decide)
     balanced = np.mean([queries.estimate(table, None, concept, name).value for name in ("recall", "tnr")])
-    figures = {"balanced_accuracy": float(balanced), **{name: own.value for name, own in spreads(0.95).items()}}
+    figures = {"balanced_accuracy": float(balanced), **{name: own.value for name, own in spreads(LEVEL).items()}}
     result = conclude(
         f"{GAPS[measure]} by {described(sides[0].names, concept)} is at most {wording.size(limit, metrics.TPR)}",
         rows,

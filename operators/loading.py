@@ -30,7 +30,7 @@ class _Load(FairnessOperator):
         if ctx.request_params.get("dataset_name") == result["dataset"]:
             yield ctx.ops.reload_dataset()
         else:  # an operator of the browser's, in panels/web/panel.js
-            yield ctx.trigger("@community/fairness/open_with_panel", {"dataset": result["dataset"]})
+            yield ctx.trigger(f"{self.plugin_name}/open_with_panel", {"dataset": result["dataset"]})
 
     def name_input(self, ctx: Context, inputs: types.Object, default: str | None = None) -> None:
         inputs.str("name", label="Dataset name", default=default, required=forms.in_app(ctx))
