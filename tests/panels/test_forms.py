@@ -20,6 +20,8 @@ def load(app, outcome):
     """Run a loader's form. The App must move to the new dataset, with the panel open."""
     app.execute(outcome)
     expect(app.panel).to_contain_text("Ground truth: ground_truth")
+    # Each later form refreshes the grid, and FiftyOne logs an error if two repaints of a tile's masks overlap.
+    app.page.locator("[data-cy=clear-shown-labels]").click()
 
 
 def test_real_photos_and_detr_by_clicking_from_the_start(unlabelled, open_app, data, trained, name):
