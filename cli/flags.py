@@ -1,6 +1,7 @@
 """The flags that several commands share."""
 
 import argparse
+from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias
 
 Parser: TypeAlias = argparse.ArgumentParser
@@ -34,6 +35,12 @@ class Pairs(argparse.Action):
 class Bins(Pairs):
     def read(self, text: str) -> list[float]:
         return [float(edge) for edge in text.split(",")]
+
+
+def command(group: Any, name: str, run: Callable[..., Any], summary: str) -> Parser:
+    parser = group.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
+    parser.set_defaults(run=run)
+    return parser
 
 
 def app(parser: Flags) -> None:

@@ -1,16 +1,13 @@
 """The commands and their flags. Only the flags that the user gives are passed on, so the defaults are the API's."""
 
 import argparse
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from fiftyone_fairness import __version__
-from fiftyone_fairness.cli import commands, flags, gate
+from fiftyone_fairness.cli import commands, flags, gate, load_commands, predict_commands
 from fiftyone_fairness.cli.flags import Parser
 
 _WITH_TASK_OPTIONS = ("evaluate", "check", "report")
-_PHOTOS = "the folder of photos"
 
 
 def build_parser(first_word: str | None = None) -> Parser:
@@ -23,14 +20,8 @@ def build_parser(first_word: str | None = None) -> Parser:
     group = parser.add_subparsers(required=True, metavar="COMMAND")
 
     _demo(group)
-    load = group.add_parser("load", help="load labels, attributes or predictions")
-    loaders = load.add_subparsers(required=True, metavar="WHAT")
-    for add_loader in (_load_facet, _load_coco, _load_table, _load_pairs, _load_attributes, _load_predictions):
-        add_loader(loaders)
-    predict = group.add_parser("predict", help="run a detector or CLIP")
-    models = predict.add_subparsers(required=True, metavar="MODEL")
-    _predict_detector(models)
-    _predict_clip(models)
+    load_commands.add(group)
+    predict_commands.add(group)
     evaluate, check, report = _evaluate(group), _check(group), _report(group)
     _app(group)
     _setup(group)
@@ -42,14 +33,8 @@ def build_parser(first_word: str | None = None) -> Parser:
     return parser
 
 
-def _command(group: Any, name: str, run: Callable[..., Any], summary: str) -> Parser:
-    parser = group.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
-    parser.set_defaults(run=run)
-    return parser
-
-
 def _demo(group: Any) -> None:
-    parser = _command(group, "demo", commands.demo, "audit simulated models on synthetic people, and open the App")
+    parser = flags.command(group, "demo", commands.demo, "audit simulated models on synthetic people, and open the App")
     parser.add_argument("--no-app", action="store_true", help="print the gaps and stop")
     parser.add_argument("--folder", help="where to write the synthetic files")
     parser.add_argument("--name", help="the dataset's name")
@@ -58,128 +43,20 @@ def _demo(group: Any) -> None:
 
 
 def _app(group: Any) -> None:
-    parser = _command(group, "app", commands.app, "open the App on the disparity panel")
+    parser = flags.command(group, "app", commands.app, "open the App on the disparity panel")
     parser.add_argument("--dataset", metavar="NAME", help="the dataset to open")
     flags.app(parser)
 
 
 def _setup(group: Any) -> None:
-    parser = _command(group, "setup", commands.setup, "give FiftyOne the plugin, and a database if it has none")
+    parser = flags.command(group, "setup", commands.setup, "give FiftyOne the plugin, and a database if it has none")
     parser.add_argument("--mongod", metavar="PATH", help="MongoDB's server, by default the one on PATH")
 
 
-def _load_facet(group: Any) -> None:
-    parser = _command(group, "facet", partial(commands.load, "load_facet"), "FACET, packed or unpacked")
-    parser.add_argument("source", nargs="+", help="the folder of the downloads, or the archives")
-    parser.add_argument("--masks", choices=["all", "person", "none"], help="which masks to load")
-    parser.add_argument("--unpack-dir", metavar="FOLDER", help="where to unpack archives, by default beside them")
-    flags.new_dataset(parser)
-
-
-def _load_coco(group: Any) -> None:
-    parser = _command(group, "coco", partial(commands.load, "load_coco"), "photos with COCO labels")
-    parser.add_argument("images", help=_PHOTOS)
-    parser.add_argument("labels", help="the COCO JSON file")
-    _labelled_photo_flags(parser)
-
-
-def _load_table(group: Any) -> None:
-    parser = _command(group, "table", commands.load_table, "photos with a table of people or labels")
-    add = parser.add_argument
-    add("images", help=_PHOTOS)
-    add("labels", nargs="?", help="a CSV, TSV, xlsx or Parquet file")
-    _labelled_photo_flags(parser)
-    add("--preset", choices=["miap", "fairface", "celeba", "utkface"], help="the layout of a public dataset")
-    add("--preview", action="store_true", help="show the first rows and the groups, and write nothing")
-    add("--box-columns", nargs="+", metavar="COLUMN", help="four columns, or one that holds four numbers")
-    add("--image-column", metavar="COLUMN", help="the file names")
-    add("--label-column", metavar="COLUMN", help="the true class")
-    add("--id-column", metavar="COLUMN", help="each person's id")
-    add("--subject-column", metavar="COLUMN", help="who is shown; photos of one subject count as one cluster")
-    flags.attributes_to_load(parser)
-
-
-def _labelled_photo_flags(parser: Parser) -> None:
-    parser.add_argument(
-        "--missing-images",
-        choices=["skip", "error", "keep"],
-        help="leave out images that are missing or damaged, stop at one, or load their labels all the same",
-    )
-    flags.boxes(parser)
-    flags.new_dataset(parser)
-
-
-def _load_pairs(group: Any) -> None:
-    parser = _command(group, "pairs", partial(commands.load, "load_pairs"), "the faces that a list of pairs names")
-    add = parser.add_argument
-    add("images", help=_PHOTOS)
-    add("pairs", help="a table of pairs, BFW's table, LFW's pairs.txt or RFW's folder")
-    add("--attributes", nargs="+", metavar="NAME", help="those to keep, by default those with a column for each side")
-    flags.sides(parser)
-    flags.new_dataset(parser)
-
-
-def _load_attributes(group: Any) -> None:
-    parser = _command(group, "attributes", commands.load_attributes, "join a table onto a dataset")
-    parser.add_argument("table", help="a CSV, TSV, xlsx or Parquet file")
-    parser.add_argument("--on", required=True, metavar="COLUMN", help="the column of file names or person ids")
-    parser.add_argument("--gt-field", metavar="FIELD", help="the field of the people (ground_truth)")
-    flags.target(parser)
-    flags.attributes_to_load(parser)
-
-
-def _load_predictions(group: Any) -> None:
-    parser = _command(group, "predictions", commands.load_predictions, "COCO results, a YOLO folder or a table")
-    add = parser.add_argument
-    add("source", help="a COCO results file, a folder of YOLO text files, or a table")
-    add("--label-field", required=True, metavar="FIELD", help="the field for the predictions")
-    add("--gt-field", metavar="FIELD", help="the field of the people (ground_truth)")
-    add("--model", help="what to record as the model's name")
-    add("--categories", nargs="+", action=flags.Pairs, metavar="ID=NAME", help="the source's class names by number")
-    add("--skip-unknown-images", action="store_true", help="leave out entries for images that the dataset lacks")
-    add("--no-check", dest="check", action="store_false", help="do not compare the boxes with the people")
-    flags.target(parser)
-    flags.boxes(parser)
-    flags.reading(parser)
-
-
-def _predict_detector(group: Any) -> None:
-    run = partial(commands.predict, "apply_detector")
-    parser = _command(group, "detector", run, "YOLO, hf:ORG/NAME or a zoo model")
-    add = parser.add_argument
-    add("model", help="an Ultralytics name or file, hf:ORG/NAME, or a name from FiftyOne's zoo")
-    add("--label-field", required=True, metavar="FIELD", help="the field for the predictions")
-    add("--classes", nargs="+", metavar="CLASS", help="the labels to store, by default all")
-    add("--image-size", type=int, help="the network's input size, by default the model's own")
-    _inference_flags(parser)
-
-
-def _predict_clip(group: Any) -> None:
-    parser = _command(group, "clip", partial(commands.predict, "apply_clip"), "open_clip zero-shot")
-    add = parser.add_argument
-    add("model", nargs="?", help="ARCHITECTURE:WEIGHTS, hf-hub:ORG/NAME or local-dir:FOLDER")
-    add("--label-field", metavar="FIELD", help="the name under which each person's class is stored (clip)")
-    add("--classes", nargs="+", metavar="CLASS", help="the classes to choose from, by default the dataset's")
-    add("--prompt", help="the sentence that each picture is compared with, with {} where the class goes")
-    add("--patches-field", metavar="FIELD", help="the people to crop (ground_truth)")
-    add("--whole-image", dest="patches_field", action="store_const", const=None, help="classify images, not people")
-    add("--fit", choices=["squash", "pad", "crop", "model"], help="how a picture becomes square")
-    _inference_flags(parser)
-
-
-def _inference_flags(parser: Parser) -> None:
-    flags.target(parser)
-    add = parser.add_argument
-    add("--device", help="auto, cpu, mps, cuda or cuda:N")
-    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler")
-    add("--batch-size", type=int, help="how many pictures run together")
-    add("--alteration", help="darker, brighter, blur, low_resolution or jpeg, or such as blur:0.01")
-    add("--half", action="store_true", help="half precision")
-    add("--full-decode", dest="reduced_decode", action="store_false", help="decode JPEGs at full size")
-
-
 def _evaluate(group: Any) -> Parser:
-    parser = _command(group, "evaluate", commands.evaluate, "audit predictions in a dataset, a table or pairs of faces")
+    parser = flags.command(
+        group, "evaluate", commands.evaluate, "audit predictions in a dataset, a table or pairs of faces"
+    )
     parser.add_argument("--dataset", metavar="NAME", help="the dataset to audit; with --pairs, that of the faces")
     parser.add_argument("--by", nargs="+", metavar="ATTRIBUTE", help="also print these attributes' groups")
     dataset = parser.add_argument_group("with --dataset", argument_default=argparse.SUPPRESS)
@@ -191,7 +68,7 @@ def _evaluate(group: Any) -> Parser:
 
 def _check(group: Any) -> Parser:
     summary = "run a policy; exit 0 on pass, 1 on fail, 2 on bad input and 3 on inconclusive"
-    parser = _command(group, "check", gate.check, summary)
+    parser = flags.command(group, "check", gate.check, summary)
     parser.add_argument("policy", help="a YAML file")
     parser.add_argument("--junit", metavar="FILE", help="write JUnit XML")
     parser.add_argument("--markdown", metavar="FILE", help="write a summary for a pull request")
@@ -202,7 +79,7 @@ def _check(group: Any) -> Parser:
 
 
 def _report(group: Any) -> Parser:
-    parser = _command(group, "report", gate.report, "write a model card")
+    parser = flags.command(group, "report", gate.report, "write a model card")
     parser.add_argument("path", help="a file that ends in .html, .md, .json or .csv")
     parser.add_argument("--policy", metavar="FILE", help="a YAML file of checks to run and include")
     parser.add_argument("--title", help="the report's title")
