@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,19 +33,22 @@ Sides = tuple[Bools, Bools | None]
 class Pair:
     """Two tables with the same rows in the same order. Groups are the baseline's.
 
-    `n_other_truth` counts the rows on whose ground truth the two disagree.
+    `after_as_given` is `after` before it took on the baseline's groups, and its numbering of classes.
     """
 
     before: Outcomes
     after: Outcomes
-    n_other_truth: int = 0
+    after_as_given: Outcomes | None = None
 
-    @property
+    @cached_property
     def other_truth(self) -> str:
-        """A sentence on those rows, if there are any."""
-        if not self.n_other_truth:
+        """A sentence on the rows on whose ground truth the two disagree, if there are any."""
+        if self.after_as_given is None:
             return ""
-        rows = wording.count(self.n_other_truth, self.before.unit)
+        n_rows = self.before.evidence.n_other_truth(self.before, self.after_as_given)
+        if not n_rows:
+            return ""
+        rows = wording.count(n_rows, self.before.unit)
         return f"The two audits disagree on the ground truth of {rows}, so a change may be due to that."
 
     def change(self, group: Mapping[str, Any] | None, concept: object, metric: str | None, level: float = LEVEL) -> Gap:
@@ -140,18 +144,17 @@ def pair(baseline: Outcomes, candidate: Outcomes) -> Pair:
         before, after = baseline.take(left[order]), candidate.take(right[order])
     if baseline.numbered_rows or candidate.numbered_rows:
         _require_same_rows(before, after)
-    n_other_truth = before.evidence.n_other_truth(before, after)
     # If only the candidate knows who is who, its clusters are the better ones.
     if after.subject is not None and before.subject is None:
         before = replace(before, clusters=after.clusters, subject=after.subject)
-    after = replace(
+    aligned = replace(
         after,
         attributes=before.attributes,
         clusters=before.clusters,
         subject=before.subject,
         evidence=after.evidence.aligned_with(before.evidence),
     )
-    return Pair(before, after, n_other_truth)
+    return Pair(before, aligned, after_as_given=after)
 
 
 def differences(baseline: Outcomes, candidate: Outcomes) -> list[str]:
@@ -164,10 +167,10 @@ def differences(baseline: Outcomes, candidate: Outcomes) -> list[str]:
         )
     if before.higher_is_better != after.higher_is_better:
         raise FairnessError(f"Higher is better for {before.name} in only one of these audits. Evaluate both alike.")
-    found = baseline.evidence.comparable_with(candidate.evidence)
+    sentences = baseline.evidence.comparable_with(candidate.evidence)
     if baseline.task != candidate.task:
-        found.append(f"The baseline is an audit of {baseline.task}, and the candidate of {candidate.task}.")
-    return found
+        sentences.append(f"The baseline is an audit of {baseline.task}, and the candidate of {candidate.task}.")
+    return sentences
 
 
 def with_unshared_failed(baseline: Outcomes, candidate: Outcomes, unshared: Bools) -> Outcomes:

@@ -10,7 +10,6 @@ from fiftyone_fairness.analysis.attributes import Attribute, Bools, joined
 
 NOT_RUN = "the model was not run on them"
 OUTSIDE_THE_VIEW = "outside the view"
-_OF_NO_ANSWER = (NOT_RUN, "no predicted value", "no prediction", "no score")
 
 
 def _no_text() -> NDArray[Any]:
@@ -29,6 +28,7 @@ class LeftOut:
         counts: how many labels or rows, by reason.
         attributes: empty in an audit that was stored in format 1 or 2.
         wanted: whether the user meant to audit them, which those outside a chosen view were not.
+        unanswered: whether they lack a prediction, be the model to blame or not.
         maybe_failures: whether they may be absent because the model failed on them.
         n_unexplained_images: how many images have no prediction field, though the model may have run and found
             nothing there. They are missing from the false positives per image, whether or not they show anyone.
@@ -39,6 +39,7 @@ class LeftOut:
     reasons: NDArray[Any] = field(default_factory=_no_text)
     attributes: dict[str, Attribute] = field(default_factory=dict)
     wanted: Bools = field(default_factory=_no_flags)
+    unanswered: Bools = field(default_factory=_no_flags)
     maybe_failures: Bools = field(default_factory=_no_flags)
     n_unexplained_images: int = 0
 
@@ -53,11 +54,6 @@ class LeftOut:
     def in_doubt(self) -> bool:
         """Whether any figure would change if having no prediction meant that the model failed, or found nothing."""
         return bool(self.n_maybe_failures or self.n_unexplained_images)
-
-    @property
-    def unanswered(self) -> Bools:
-        """Who is left out for want of a prediction, whether or not the model is to blame."""
-        return np.isin(self.reasons, _OF_NO_ANSWER)
 
     def narrowed(self, inside: Bools) -> "LeftOut":
         """Those who are not `inside` stay counted, but no longer bear on a verdict."""
@@ -77,5 +73,6 @@ class LeftOut:
             reasons=np.concatenate((self.reasons, np.full(len(ids), OUTSIDE_THE_VIEW))),
             attributes=attributes,
             wanted=np.concatenate((self.wanted, nobody)),
+            unanswered=np.concatenate((self.unanswered, nobody)),
             maybe_failures=np.concatenate((self.maybe_failures, nobody)),
         )

@@ -102,6 +102,7 @@ def _left_out(record: Record) -> LeftOut:
         ids=np.full(len(reasons), ""),
         reasons=reasons,
         wanted=np.ones(len(reasons), dtype=bool),
+        unanswered=np.isin(reasons, (*_OF_A_BLANK_ANSWER, NOT_RUN)),
         maybe_failures=np.isin(reasons, suspect_reasons),
     )
 

@@ -13,6 +13,7 @@ from fiftyone_fairness.analysis.attributes import Attribute, Floats, Ints
 from fiftyone_fairness.analysis.changes import Pair
 from fiftyone_fairness.analysis.findings.inquiry import Inquiry
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
+from fiftyone_fairness.checks.engine.unshared import Unshared, explain
 from fiftyone_fairness.core.values import fold_name
 from fiftyone_fairness.errors import FairnessError, no_such
 
@@ -123,6 +124,10 @@ class Subject:
     def paired(self) -> Pair:
         """The baseline and the audit, joined."""
         return changes.pair(self.baseline(), self.table)
+
+    @cached_property
+    def unshared(self) -> Unshared:
+        return explain(self.baseline(), self.table, self.paired)
 
     def with_tables(self, table: Outcomes, baseline: Callable[[], Outcomes]) -> "Subject":
         return replace(self, inquiry=Inquiry(table), baseline=baseline)

@@ -32,6 +32,7 @@ class RowFilter:
         self.failed = np.zeros(len(present), dtype=bool)
         self._counts: dict[str, int] = {}
         self._reasons = np.full(len(present), "", dtype=object)
+        self._unanswered = np.zeros(len(present), dtype=bool)
         self._maybe_failures = np.zeros(len(present), dtype=bool)
 
     def drop(self, leaving: Bools, reason: str) -> None:
@@ -52,6 +53,7 @@ class RowFilter:
         if self.unpredicted == MISSED:
             self.failed |= lacking
             return
+        self._unanswered |= lacking
         if self.unpredicted is None and not never_run:
             self._maybe_failures |= lacking
         self.drop(lacking, reason)
@@ -75,6 +77,7 @@ class RowFilter:
             reasons=self._reasons[absent].astype(str),
             attributes=attributes,
             wanted=np.ones(len(absent), dtype=bool),
+            unanswered=self._unanswered[absent],
             maybe_failures=self._maybe_failures[absent],
         )
 
