@@ -15,6 +15,7 @@ from fiftyone_fairness.analysis.parts import RankedBoxes
 from fiftyone_fairness.analysis.results import Estimate
 from fiftyone_fairness.analysis.scope import between, to_ratios
 from fiftyone_fairness.analysis.stats.intervals import LEVEL, Contrast
+from fiftyone_fairness.analysis.stats.sequences import level_of_one_look
 
 EVERYONE = "everyone"
 # At equal recall, the candidate is allowed this many people, plus some for each one that only one model finds.
@@ -66,12 +67,18 @@ class SecondErrors:
             if label == EVERYONE or not math.isnan(ratio.value)
         ]
 
-    def clearly_above(self, names: Sequence[str], limit: float) -> list[Growth]:
+    def clearly_above(self, names: Sequence[str], limit: float, *, at_any_look: bool = False) -> list[Growth]:
         """The growths that exceed a ratio even after correction for their number, the clearest first."""
         growths = self.growth(names)
         if not any(growth.ratio.low > limit for growth in growths):
             return []
-        corrected = self.growth(names, 1 - (1 - LEVEL) / len(growths))
+        level = 1 - (1 - LEVEL) / len(growths)
+        if at_any_look:
+            levels = [level_of_one_look(level, growth.ratio.n) for growth in growths]
+        else:
+            levels = [level] * len(growths)
+        at_level = {each: self.growth(names, each) for each in set(levels)}
+        corrected = [at_level[each][position] for position, each in enumerate(levels)]
         clear = [growth for growth, strict in zip(growths, corrected, strict=True) if strict.ratio.low > limit]
         return sorted(clear, key=lambda growth: -growth.ratio.low)
 

@@ -63,6 +63,16 @@ def verdicts(options):
             _row(f"`{name}`", str(groups), f"{each:,}", f"{passed:.1%}", f"{failed:.1%}")
 
 
+def looks(options):
+    print(f"| 100 looks, {options.audits:,} runs | each taken singly | `repeated: true` |\n|---|--:|--:|")
+    _, passes, fails = verdict_simulations.looked_at_often(0.0, options.audits)
+    for label, verdict in (("passes", passes), ("fails", fails)):
+        _row(f"at the limit, ever {label}", *(f"{share:.1%}" for share in verdict.any(axis=2).mean(axis=0)))
+    sizes, passes, _ = verdict_simulations.looked_at_often(0.03, options.audits)
+    needed = verdict_simulations.people_needed(sizes, passes)
+    _row("3 points inside it, people until half pass", *(f"{people:,}" for people in needed))
+
+
 def _starred(scenario):
     """A star marks the intervals that are meant to be at most a quarter wider than an oracle's."""
     return f"{scenario.name} *" if scenario.tight else scenario.name
@@ -73,7 +83,7 @@ def _row(*cells):
 
 
 def main():
-    parts = {part.__name__: part for part in (shares, findings, repeats, coinciding, forms, verdicts)}
+    parts = {part.__name__: part for part in (shares, findings, repeats, coinciding, forms, verdicts, looks)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--runs", type=int, default=4000, help="runs of each scenario")

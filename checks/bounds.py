@@ -66,6 +66,7 @@ MAX_GAP = Check(
     name="max_gap",
     title="Largest gap to everyone else",
     run=max_gap,
+    repeatable=True,
     options=(options.ATTRIBUTES, options.LIMIT, *_WHAT_TO_MEASURE),
 )
 
@@ -92,6 +93,7 @@ MIN_VALUE = Check(
     name="min_value",
     title="Lowest score of any group",
     run=min_value,
+    repeatable=True,
     options=(options.ATTRIBUTES, _SIGNED_LIMIT, *_WHAT_TO_MEASURE),
 )
 
@@ -118,6 +120,7 @@ MAX_VALUE = Check(
     name="max_value",
     title="Highest error of any group",
     run=max_value,
+    repeatable=True,
     options=(options.ATTRIBUTES, _SIGNED_LIMIT, *_WHAT_TO_MEASURE),
 )
 
@@ -152,6 +155,7 @@ MIN_MAX = Check(
     name="min_max",
     title="Minimum or maximum (VerifyML)",
     run=min_max,
+    repeatable=True,
     options=(options.ATTRIBUTES, options.LIMIT, *_WHAT_TO_MEASURE, _SCORE_THRESHOLD),
 )
 

@@ -22,7 +22,7 @@ from fiftyone_fairness.checks.engine.concluding import PLAIN, conclude
 from fiftyone_fairness.checks.engine.grouping import metric_of
 from fiftyone_fairness.checks.engine.judging import by_group, judge
 from fiftyone_fairness.checks.engine.limits import TOLERANCE, behind, require_fitting
-from fiftyone_fairness.checks.engine.options import POINT, Decide, Option
+from fiftyone_fairness.checks.engine.options import POINT, SEQUENCE, Decide, Option
 from fiftyone_fairness.checks.engine.phrases import described, mid_sentence, sentences
 from fiftyone_fairness.checks.engine.results import FAIL, INCONCLUSIVE, CheckResult, worst
 from fiftyone_fairness.checks.engine.subject import Subject
@@ -83,6 +83,7 @@ NO_REGRESSION = Check(
     name="no_regression",
     title="No regression from a baseline",
     run=no_regression,
+    repeatable=True,
     options=(_ATTRIBUTES, options.LIMIT, options.METRIC, options.CONCEPT, _RATIO),
     needs_baseline=True,
     attributes_in_turn=True,
@@ -111,9 +112,15 @@ def _with_second_error(
         return replace(result, summary=sentences(result.summary, unjudged))
     above = [growth for growth in growths if growth.ratio.value > ratio + TOLERANCE]
     failing = above if decide == POINT else errors.clearly_above(names, ratio)
+    verdict = FAIL if failing else result.verdict
+    # The wider intervals of repeated runs must not turn a growth that one run would fail into a pass.
+    unsettled = bool(failing) and decide == SEQUENCE and not errors.clearly_above(names, ratio, at_any_look=True)
+    if unsettled:
+        verdict = worst([result.verdict, INCONCLUSIVE])
     noun = errors.metric.noun
     if failing:
-        said = [f"{wording.opening(noun)} has grown by more than a factor of {ratio:g}."]
+        has_grown = "seems to have grown" if unsettled else "has grown"
+        said = [f"{wording.opening(noun)} {has_grown} by more than a factor of {ratio:g}."]
         said += [errors.sentence(growth) for growth in failing[:_MOST_NAMED]]
         summary = sentences(*said, f"As for the main metric: {result.summary}")
     else:
@@ -132,7 +139,7 @@ def _with_second_error(
     passed = result.figures["passed"] and not above
     return replace(
         result,
-        verdict=FAIL if failing else result.verdict,
+        verdict=verdict,
         more_needed=None if failing else result.more_needed,
         title=f"{result.title}, and {noun} has not grown by more than a factor of {ratio:g}",
         summary=summary,
@@ -208,6 +215,7 @@ ROBUSTNESS = Check(
     name="robustness",
     title="Robustness to worse photos",
     run=robustness,
+    repeatable=True,
     options=(
         _ATTRIBUTES,
         options.LIMIT,

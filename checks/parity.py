@@ -63,7 +63,7 @@ def gaps(
     tpr_pairs = list(by_rate["recall"].pairs().values())
     tnr_pairs = list(by_rate["tnr"].pairs().values())
 
-    gaps_at = functools.cache(functools.partial(_sensei_gaps, tpr_pairs, tnr_pairs))
+    gaps_at = functools.cache(functools.partial(_sensei_gaps, tpr_pairs, tnr_pairs, decide))
     limits = Limits(most=limit)
     rows = judge([measure], lambda level: [gaps_at(level)[measure]], limits, decide)
 
@@ -96,6 +96,7 @@ GAPS = Check(
     name="gaps",
     title="TPR gaps and balanced accuracy (SenSeI)",
     run=gaps,
+    repeatable=True,
     options=(options.ATTRIBUTES, options.choice("measure", "Measure", _GAPS), options.LIMIT, options.CONCEPT),
     judges=lambda given: _GAPS[given["measure"]].rates,
 )
@@ -125,9 +126,8 @@ def parity(
     contrasts = [_contrasts(groups, method) for groups in by_rate]
     scale = Scale(metrics.TPR, bounded.as_ratio)
     limits = Limits(least=limit) if bounded.as_ratio else Limits(most=limit)
-    rows = judge(
-        [measure], lambda level: [_with_interval(figures[measure], contrasts, scale, aggregate, level)], limits, decide
-    )
+    at_level = functools.partial(_with_interval, figures[measure], contrasts, scale, aggregate, decide)
+    rows = judge([measure], lambda level: [at_level(level)], limits, decide)
 
     grouping = described(by_rate[0].names, concept)
     result = conclude(
@@ -151,6 +151,7 @@ PARITY = Check(
     name="parity",
     title="Demographic parity or equalized odds",
     run=parity,
+    repeatable=True,
     judges=lambda given: _PARITIES[given["measure"]].rates,
     options=(
         options.ATTRIBUTES,
@@ -163,10 +164,12 @@ PARITY = Check(
 )
 
 
-def _sensei_gaps(tpr_pairs: Sequence[Contrast], tnr_pairs: Sequence[Contrast], level: float) -> dict[str, Estimate]:
+def _sensei_gaps(
+    tpr_pairs: Sequence[Contrast], tnr_pairs: Sequence[Contrast], decide: Decide, level: float
+) -> dict[str, Estimate]:
     scale = Scale(metrics.TPR, as_ratio=False)
     # A figure that joins two gaps holds only if both of their intervals do.
-    both = [scale.widest(pairs, corrected(level, 2)) for pairs in (tpr_pairs, tnr_pairs)]
+    both = [scale.widest(pairs, corrected(level, 2), decide) for pairs in (tpr_pairs, tnr_pairs)]
     n = min(gap.n for gap in both)
     figures = np.array([(gap.value, gap.low, gap.high) for gap in both])
 
@@ -177,7 +180,7 @@ def _sensei_gaps(tpr_pairs: Sequence[Contrast], tnr_pairs: Sequence[Contrast], l
     return {
         "gap_max": estimate(figures.max(axis=0).tolist()),
         "gap_rms": estimate(np.sqrt((figures**2).mean(axis=0)).tolist()),
-        "tpr_gap": scale.widest(tpr_pairs, level),
+        "tpr_gap": scale.widest(tpr_pairs, level, decide),
     }
 
 
@@ -187,11 +190,16 @@ def _contrasts(groups: Groups, method: str) -> list[Contrast]:
 
 
 def _with_interval(
-    value: float, contrasts_by_rate: Sequence[Sequence[Contrast]], scale: Scale, aggregate: str, level: float
+    value: float,
+    contrasts_by_rate: Sequence[Sequence[Contrast]],
+    scale: Scale,
+    aggregate: str,
+    decide: Decide,
+    level: float,
 ) -> Estimate:
     """Give Fairlearn's figure an interval, by joining the intervals of its rates as it joins their values."""
     level_of_each = corrected(level, len(contrasts_by_rate))
-    spreads = [scale.widest(contrasts, level_of_each) for contrasts in contrasts_by_rate if contrasts]
+    spreads = [scale.widest(contrasts, level_of_each, decide) for contrasts in contrasts_by_rate if contrasts]
     if not spreads:
         return Estimate(math.nan, math.nan, math.nan, 0)
     if scale.as_ratio:

@@ -164,6 +164,7 @@ CONSISTENCY = Check(
     name="consistency",
     title="Counterfactual consistency (SenSeI)",
     run=consistency,
+    repeatable=True,
     options=(
         Option("variants", "mappings", "Variants", required=True),
         options.LIMIT,

@@ -51,6 +51,7 @@ DATA_SHIFT = Check(
     name="data_shift",
     title="Data shift (VerifyML)",
     run=data_shift,
+    repeatable=True,
     options=(options.ONE_ATTRIBUTE, options.METHOD, options.LIMIT, Option("reference", "data", "Reference table")),
     needs_earlier_data=True,
 )

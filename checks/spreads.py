@@ -65,6 +65,7 @@ DISPARITY = Check(
     name="disparity",
     title="Subgroup disparity (VerifyML)",
     run=disparity,
+    repeatable=True,
     options=(
         options.ATTRIBUTES,
         options.METHOD,

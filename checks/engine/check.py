@@ -25,6 +25,7 @@ class Check:
         judges: given its options, the names of the audit's metrics that it judges, with None for the main one. By
             default that is its option `metric`, or none if it has no such option.
         judges_both_errors: with no `metric`, it judges the second error too.
+        repeatable: its intervals can be widened to hold at any number of looks, as `repeated: true` asks.
         in_risk_score: it can be one of the tests that the risk score sums up.
     """
 
@@ -40,6 +41,7 @@ class Check:
     attributes_in_turn: bool = False
     judges: Callable[[Mapping[str, Any]], Sequence[str | None]] | None = None
     judges_both_errors: bool = False
+    repeatable: bool = False
     in_risk_score: bool = False
 
     def judged_metrics(self, options: Mapping[str, Any]) -> Sequence[str | None]:

@@ -10,7 +10,7 @@ import pandas as pd
 from fiftyone_fairness.analysis import exhibits, wording
 from fiftyone_fairness.analysis.exhibits import Chart, Exhibit
 from fiftyone_fairness.analysis.metrics import AMOUNT, Metric
-from fiftyone_fairness.checks.engine.options import POINT, Decide
+from fiftyone_fairness.checks.engine.options import POINT, SEQUENCE, Decide
 from fiftyone_fairness.checks.engine.phrases import axis_label, mid_sentence, sentences
 from fiftyone_fairness.checks.engine.results import FAIL, INCONCLUSIVE, PASS, CheckResult, worst
 
@@ -121,6 +121,8 @@ def _summary(verdict: str, deciding: pd.DataFrame, total: int, style: _Style) ->
 
     if style.decide == POINT:
         parts.append("This is a point comparison, with no allowance for sampling error.")
+    if style.decide == SEQUENCE:
+        parts.append("The intervals are widened to hold however often this check is run as the data grows.")
     return sentences(*parts)
 
 

@@ -14,6 +14,7 @@ from fiftyone_fairness.analysis.stats.intervals import LEVEL, Contrast
 from fiftyone_fairness.checks.engine.concluding import PLAIN
 from fiftyone_fairness.checks.engine.judging import corrected
 from fiftyone_fairness.checks.engine.limits import Limits, require_fraction
+from fiftyone_fairness.checks.engine.options import SEQUENCE, Decide
 from fiftyone_fairness.errors import FairnessError
 
 Method = Literal["ratio", "diff", "chi2"]
@@ -55,14 +56,15 @@ class Scale:
             return to_ratios(self.metric, contrasts, level)
         return to_gaps(self.metric, contrasts, level)
 
-    def widest(self, contrasts: Sequence[Contrast], level: float) -> Estimate:
+    def widest(self, contrasts: Sequence[Contrast], level: float, decide: Decide) -> Estimate:
         """The largest of the comparisons, which must each have their higher side first.
 
         The low end is corrected for their number. The high end need not be: it is too low only if the largest one's is.
         """
         if not contrasts:
             return Estimate(np.nan, np.nan, np.nan, 0)
-        usual = self.measure(contrasts, LEVEL)
+        # Over repeated looks, `level` also allows for their number, which the high end needs too.
+        usual = self.measure(contrasts, level if decide == SEQUENCE else LEVEL)
         widened = self.measure(contrasts, corrected(level, len(contrasts)))
         no_difference = 1.0 if self.as_ratio else 0.0
         return Estimate(

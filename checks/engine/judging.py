@@ -1,5 +1,6 @@
 """The one rule behind every verdict: pass if all intervals clear the limit, fail if a corrected one lies beyond it."""
 
+import functools
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -11,8 +12,9 @@ from fiftyone_fairness.analysis.attributes import Bools, Floats
 from fiftyone_fairness.analysis.findings.coverage import more_people
 from fiftyone_fairness.analysis.results import Estimate, Gap
 from fiftyone_fairness.analysis.stats.intervals import LEVEL
+from fiftyone_fairness.analysis.stats.sequences import level_of_one_look
 from fiftyone_fairness.checks.engine.limits import Limits
-from fiftyone_fairness.checks.engine.options import POINT, Decide
+from fiftyone_fairness.checks.engine.options import POINT, SEQUENCE, Decide
 from fiftyone_fairness.checks.engine.results import FAIL, INCONCLUSIVE, PASS
 
 Measure = Callable[[float], Sequence[Estimate | Gap]]
@@ -36,6 +38,8 @@ def judge(labels: Sequence[str], measure: Measure, limits: Limits, decide: Decid
         A row for each label: `group, value, low, high, n, passed, verdict, more_needed, excess`. `passed` is the
         point comparison, and None for an undefined value. `excess` is how far the value lies beyond the limit.
     """
+    if decide == SEQUENCE:
+        measure = at_any_look(measure)
     estimates = measure(LEVEL)
     figures = _as_columns(estimates)
     defined = ~np.isnan(figures.value)
@@ -71,6 +75,17 @@ def judge(labels: Sequence[str], measure: Measure, limits: Limits, decide: Decid
             "excess": excess,
         }
     )
+
+
+def at_any_look(measure: Measure) -> Measure:
+    """The same figures, with intervals that hold together over any number of looks. Each is widened for its size."""
+    at_level = functools.cache(measure)
+    sizes = [figure.n for figure in at_level(LEVEL)]
+
+    def widened(level: float) -> list[Estimate | Gap]:
+        return [at_level(level_of_one_look(level, n))[row] for row, n in enumerate(sizes)]
+
+    return widened
 
 
 def corrected(level: float, count: int) -> float:

@@ -28,10 +28,14 @@ Kind = Literal[
 ]
 """The type of an option. `option_values.py` says what each one accepts."""
 
-Decide = Literal["interval", "point"]
-"""Whether a verdict allows for sampling error, or compares the bare figure with the limit."""
+Decide = Literal["interval", "point", "sequence"]
+"""Whether a verdict allows for sampling error, compares the bare figure with the limit, or allows for many looks.
+
+A policy asks for the last with `repeated: true`.
+"""
 INTERVAL: Final = "interval"
 POINT: Final = "point"
+SEQUENCE: Final = "sequence"
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,7 @@ def choice(name: str, label: str, choices: Iterable[str]) -> Option:
 
 NAME = Option("name", "text", "Name")
 DECIDE = choice("decide", "Decide by", (INTERVAL, POINT))
+REPEATED = Option("repeated", "flag", "Will be run again as data grows", default=False)
 ALLOW_STALE = Option("allow_stale", "flag", "Pass on a stale audit", default=False)
 ALLOW_LOST_GROUPS = Option("allow_lost_groups", "flag", "Pass when a group has lost all its rows", default=False)
 ALLOW_UNPREDICTED = Option(

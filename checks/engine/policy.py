@@ -9,7 +9,7 @@ from typing import Any
 from fiftyone_fairness.checks.engine import option_values
 from fiftyone_fairness.checks.engine.catalog import CHECKS
 from fiftyone_fairness.checks.engine.check import Check
-from fiftyone_fairness.checks.engine.options import ALLOWANCES, DECIDE, NAME, Option
+from fiftyone_fairness.checks.engine.options import ALLOWANCES, DECIDE, NAME, POINT, REPEATED, SEQUENCE, Option
 from fiftyone_fairness.checks.engine.results import CheckResult
 from fiftyone_fairness.checks.engine.subject import Subject
 from fiftyone_fairness.checks.engine.yaml_text import Place
@@ -18,11 +18,12 @@ from fiftyone_fairness.errors import FairnessError, no_such
 
 FORMAT_VERSION = 1
 _EXAMPLE = "- {check: max_gap, attribute: skin_tone_group, limit: 0.05}"
+# These may stand at the top of a policy, where they give every check its default.
+_INHERITED = (DECIDE, REPEATED, *ALLOWANCES)
 _POLICY_OPTIONS = (
     Option("version", "count", "Version", default=FORMAT_VERSION),
     replace(NAME, default="Fairness checks"),
-    DECIDE,
-    *ALLOWANCES,
+    *_INHERITED,
 )
 
 
@@ -34,6 +35,7 @@ class Step:
         check, name: its kind, and the name that the policy gives it.
         where: its place in the policy, which starts its errors.
         allowed: the names of the safeguards that the policy opts out of.
+        repeated: whether its verdict must hold however often it is run as the data grows.
     """
 
     check: str
@@ -41,6 +43,7 @@ class Step:
     options: dict[str, Any]
     where: str
     allowed: tuple[str, ...] = ()
+    repeated: bool = False
 
     @property
     def declaration(self) -> Check:
@@ -48,8 +51,11 @@ class Step:
 
     @property
     def stated(self) -> dict[str, Any]:
-        """Its options, and what it opts out of."""
-        return self.options | dict.fromkeys(self.allowed, True)
+        """Its options, and the flags that the policy sets for it."""
+        stated = self.options | dict.fromkeys(self.allowed, True)
+        if self.repeated:
+            stated[REPEATED.name] = True
+        return stated
 
     @property
     def files(self) -> dict[str, str]:
@@ -78,8 +84,9 @@ class Step:
         return replace(self, options=self.options | paths)
 
     def run(self, subject: Subject) -> CheckResult:
+        options = self.options | {DECIDE.name: SEQUENCE} if self.repeated else self.options
         try:
-            result = self.declaration.run(subject, **self.options)
+            result = self.declaration.run(subject, **options)
         except FairnessError as error:
             raise FairnessError(f"{self.where}{self.check}: {error}") from error
         title = f"{self.name}: {result.title}" if self.name else result.title
@@ -175,7 +182,7 @@ def _read_step(entry: object, location: _Location, settings: Mapping[str, Any]) 
         raise location.error(f"each check names its kind, as in {_EXAMPLE}")
     check = _find_check(entry["check"], location.at("check"))
 
-    inherited = [replace(option, default=settings.get(option.name, option.default)) for option in (DECIDE, *ALLOWANCES)]
+    inherited = [replace(option, default=settings.get(option.name, option.default)) for option in _INHERITED]
     allowed = (*check.options, *inherited, NAME)
     options = _read_options(entry, allowed, location, owner=check.name, read_elsewhere="check")
     for option in check.options:
@@ -184,7 +191,18 @@ def _read_step(entry: object, location: _Location, settings: Mapping[str, Any]) 
             options[option.name] = [_read_test(test, location.at(option.name, i)) for i, test in enumerate(tests)]
     name = options.pop("name")
     opted_out = tuple(option.name for option in ALLOWANCES if options.pop(option.name))
-    return Step(check.name, name, options, location.prefix, opted_out)
+    repeated = options.pop(REPEATED.name)
+    if repeated:
+        _require_repeatable(check, options[DECIDE.name], location)
+    return Step(check.name, name, options, location.prefix, opted_out, repeated)
+
+
+def _require_repeatable(check: Check, decide: str, location: _Location) -> None:
+    fix = "Give this check `repeated: false`, and run it once on the final data."
+    if not check.repeatable:
+        raise location.error(f"{check.name} has no interval that holds over repeated runs. {fix}")
+    if decide == POINT:
+        raise location.error(f"`decide: point` has no interval to hold over repeated runs. {fix}")
 
 
 def _find_check(name: object, location: _Location) -> Check:

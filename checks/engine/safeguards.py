@@ -17,15 +17,24 @@ from fiftyone_fairness.checks.engine.results import INCONCLUSIVE, PASS, CheckRes
 from fiftyone_fairness.checks.engine.subject import Subject
 from fiftyone_fairness.errors import counted
 
+_ON_RETRYING = "If you will add data and run this again, set `repeated: true`: each retry is a chance of a wrong pass."
+
 
 def run(step: Step, subject: Subject) -> CheckResult:
     """Run one check. Every caller goes through this."""
     result = step.run(subject)
+    if _invites_another_look(result, step):
+        result = replace(result, summary=phrases.sentences(result.summary, _ON_RETRYING))
     if subject.inquiry is None:
         return result
     if result.verdict == PASS:
         result = _unless_in_doubt(result, step, subject)
     return replace(result, summary=phrases.sentences(result.summary, *_unjudged_errors(step, subject.inquiry)))
+
+
+def _invites_another_look(result: CheckResult, step: Step) -> bool:
+    asks_for_more = result.verdict == INCONCLUSIVE and step.options[options.DECIDE.name] == options.INTERVAL
+    return asks_for_more and step.declaration.repeatable and not step.repeated
 
 
 def _unless_in_doubt(result: CheckResult, step: Step, subject: Subject) -> CheckResult:

@@ -13,10 +13,10 @@ from fiftyone_fairness.analysis.attributes import Bools, Floats
 from fiftyone_fairness.analysis.exhibits import Exhibit
 from fiftyone_fairness.analysis.results import MIN_PEOPLE
 from fiftyone_fairness.checks.engine.limits import TOLERANCE
-from fiftyone_fairness.checks.engine.options import POINT, Decide
+from fiftyone_fairness.checks.engine.options import POINT, SEQUENCE, Decide
 from fiftyone_fairness.checks.engine.phrases import sentences
 from fiftyone_fairness.checks.engine.results import FAIL, INCONCLUSIVE, PASS, CheckResult
-from fiftyone_fairness.errors import listing
+from fiftyone_fairness.errors import FairnessError, listing
 
 # Cochran's rule: with a smaller expected count in any cell, the p-value is unreliable.
 _LEAST_EXPECTED = 5
@@ -70,6 +70,8 @@ def conclude(
         figures, shown, lead: the check's other figures, its exhibits, and sentences that start its summary.
         alike: what the summary says do or do not differ.
     """
+    if decide == SEQUENCE:
+        raise FairnessError("A chi-square test does not hold over repeated runs. Use method: diff or ratio.")
     plain_p = p_value(table.counts)
     passed = None if math.isnan(plain_p) else plain_p > limit + TOLERANCE
     if decide == POINT:
