@@ -82,11 +82,11 @@ class Evidence:
 
     def units(self, table: "Outcomes", metric: Metric, concepts: Sequence[Sequence[Value]]) -> Units:
         """The units of a metric that lie in each of these sets of concepts."""
-        eligible = ~np.isnan(table.scores[metric.name])
+        eligible = table.has_score(metric.name)
         for values in concepts:
             eligible &= table.attributes[CONCEPT].having(values)
         rows = np.flatnonzero(eligible)
-        return Units(rows, table.scores[metric.name][rows])
+        return Units(rows, table.scores_to_weigh(metric.name)[rows])
 
     def metric_across_classes(self) -> str | None:
         """A metric that every row has, to compare groups by where the main one covers a single class."""
@@ -144,6 +144,21 @@ class Evidence:
         return replace(self, **changes)
 
 
+def no_weights(what: str) -> FairnessError:
+    """The refusal of whatever would give an unweighted figure for weighted rows."""
+    return FairnessError(
+        f"{what} cannot use sampling weights, and would be biased without them. Use an audit that has no weights, "
+        "or a weighted figure such as estimate, disparity or findings."
+    )
+
+
+class _GuardedScores(dict[str, Floats]):
+    """The scores of a weighted table. Looking one up refuses, so that code which ignores weights gives no figure."""
+
+    def __getitem__(self, name: str) -> Floats:
+        raise no_weights("This figure")
+
+
 @dataclass(frozen=True, eq=False)
 class Outcomes:
     """Every array has a first axis of rows.
@@ -153,7 +168,8 @@ class Outcomes:
         clusters: a code that rows share when they are not independent: the subject, else the track, else the image.
         attributes: by name. "concept" holds the classes.
         metrics: the main one first.
-        scores: by metric name; NaN where a row is not eligible. A metric of classes may have none.
+        scores: by metric name; NaN where a row is not eligible. A metric of classes may have none. With weights,
+            looking one up raises: code that applies them reads `scores_to_weigh`, or goes through a `Scope`.
         missed: the rows that the model failed outright.
         auxiliary: rows that stand for an image rather than a person, for what belongs to nobody in it.
         sample_ids: each row's sample, in the audit of a dataset.
@@ -164,6 +180,10 @@ class Outcomes:
         subject: the attribute that the clusters come from, if each cluster is one person.
         cautions: what must be said wherever the audit shows.
         as_failures: the table as it would be if those who may be absent through the model's fault counted as failures.
+        weights: how many each row stands for, if the rows were drawn with unequal chances. Counts stay counts of rows.
+        drawn_from: each row's stratum, if a label plan drew exactly these rows.
+        typical_weight: the weight of the row that stands for a typical person. Some rows may lack any like it by luck.
+        unweighable: the names of the task's metrics that are not given, as they have no weighted interval.
     """
 
     task: str
@@ -184,9 +204,38 @@ class Outcomes:
     cautions: tuple[str, ...] = ()
     left_out: LeftOut = field(default_factory=LeftOut)
     as_failures: "Outcomes | None" = None
+    weights: Floats | None = None
+    drawn_from: Ints | None = None
+    typical_weight: float = 1.0
+    unweighable: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        kind = dict if self.weights is None else _GuardedScores
+        object.__setattr__(self, "scores", kind(self.scores.items()))
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def require_unweighted(self, what: str) -> None:
+        """Refuse to go on if the rows have weights. `what` starts the message, such as "A confusion matrix"."""
+        if self.weights is not None:
+            raise no_weights(what)
+
+    def scores_to_weigh(self, name: str) -> Floats:
+        """A metric's scores, for a caller that applies the weights or takes no figure over the rows."""
+        return dict(self.scores.items())[name]
+
+    def has_score(self, name: str) -> Bools:
+        """The rows that are eligible for a metric."""
+        return ~np.isnan(self.scores_to_weigh(name))
+
+    def mean_over(self, rows: Bools, values: NDArray[Any]) -> float:
+        """The weighted mean of values that have an entry, or a row of entries, for each of `rows`."""
+        if not rows.any():
+            return np.nan
+        if self.weights is None:
+            return float(values.mean())
+        return float(np.average(values, axis=0, weights=self.weights[rows]).mean())
 
     @property
     def people(self) -> Bools:
@@ -218,6 +267,8 @@ class Outcomes:
             return by_name[fold_name(name)]
         if name == "recall" and main.form == SHARE and main.higher_is_better:
             return main
+        if fold_name(name) in map(fold_name, self.unweighable):
+            raise no_weights(f"The metric {name}")
         if name == self.second_error:
             raise FairnessError(f"This audit was stored without {name}. Rerun it to add that.")
         raise no_such("metric", name, [metric.name for metric in self.metrics])
@@ -322,4 +373,7 @@ class Outcomes:
             sample_ids=None if self.sample_ids is None else self.sample_ids[rows],
             left_out=LeftOut(),
             as_failures=None,
+            weights=None if self.weights is None else self.weights[rows],
+            # Some of a draw's rows are no longer a set number from each stratum.
+            drawn_from=None,
         )

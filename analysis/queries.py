@@ -172,8 +172,12 @@ def frame(attributes: Sequence[str], keys: Sequence[tuple[Value, ...]], columns:
 
 def to_pandas(table: Outcomes) -> pd.DataFrame:
     """The people's rows."""
-    figures: dict[str, Any] = {metric.name: table.scores[metric.name].astype(float) for metric in row_metrics(table)}
+    figures: dict[str, Any] = {
+        metric.name: table.scores_to_weigh(metric.name).astype(float) for metric in row_metrics(table)
+    }
     figures["missed"] = table.missed
+    if table.weights is not None:
+        figures["weight"] = table.weights
     if table.sample_ids is not None:
         figures["sample_id"] = table.sample_ids
     figures |= table.evidence.columns()

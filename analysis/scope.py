@@ -8,18 +8,22 @@ import numpy as np
 from fiftyone_fairness.analysis import metrics
 from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
 from fiftyone_fairness.analysis.metrics import Metric
-from fiftyone_fairness.analysis.outcomes import CONCEPT, Group, Outcomes
+from fiftyone_fairness.analysis.outcomes import CONCEPT, Group, Outcomes, no_weights
 from fiftyone_fairness.analysis.results import Estimate, Gap
 from fiftyone_fairness.analysis.stats import amounts, functions, intervals
 from fiftyone_fairness.analysis.stats.counts import CountSample
 from fiftyone_fairness.analysis.stats.intervals import LEVEL, Contrast, Sample, Side
 from fiftyone_fairness.analysis.stats.pair_rates import PairSample
+from fiftyone_fairness.analysis.stats.weighted import Design, WeightedAmounts, WeightedCounts, WeightedShares
+from fiftyone_fairness.analysis.units import Units
 from fiftyone_fairness.core.values import Value
 from fiftyone_fairness.errors import FairnessError
 
 
 class Scope:
     """The units of a concept that have a score for the metric. `rows` holds each one's row.
+
+    Its figures honour the table's sampling weights.
 
     Args:
         adjust: the attributes whose combinations are the strata.
@@ -47,13 +51,22 @@ class Scope:
             )
         if metric.by_class and CONCEPT in by and not concepts:
             concepts = [list(table.concepts)]
-        self.units = table.evidence.units(table, metric, concepts).ranked()
-        self.rows = self.units.rows
-        self.sample = self.sample_of(self.units.scores, table.clusters[self.rows], self._strata(adjust))
+        self.units_to_weigh = table.evidence.units(table, metric, concepts).ranked()
+        self.rows = self.units_to_weigh.rows
+        self._design = _design_of(table)
+        self.sample = self.sample_of(self.units_to_weigh.scores, table.clusters[self.rows], self._strata(adjust))
+
+    @property
+    def units(self) -> Units:
+        """The units and their scores. With weights this refuses: code that applies them reads `units_to_weigh`."""
+        self.table.require_unweighted("This figure")
+        return self.units_to_weigh
 
     def sample_of(self, scores: Floats, clusters: Ints, strata: Ints | None = None) -> Sample:
         """The statistics of the metric's form, for these units with the given scores."""
-        form, units = self.metric.form, self.units
+        form, units = self.metric.form, self.units_to_weigh
+        if self._design is not None:
+            return self._weighted_sample(scores.astype(float, copy=False), strata, self._design)
         if form == metrics.PAIRS:
             assert units.other_clusters is not None
             return PairSample(scores, clusters, strata, others=units.other_clusters)
@@ -74,11 +87,27 @@ class Scope:
             scores, clusters, units.classes, units.confidence, units.hits, units.counted, units.coco
         )
 
+    def signed_sample(self, scores: Floats) -> amounts.AmountSample:
+        """The statistics of numbers of either sign for these units, such as their changes."""
+        if self._design is not None:
+            return WeightedAmounts(scores, None, self._design, self.rows, signed=True)
+        return amounts.AmountSample(scores, self.table.clusters[self.rows], signed=True)
+
+    def _weighted_sample(self, scores: Floats, strata: Ints | None, design: Design) -> Sample:
+        form = self.metric.form
+        if form == metrics.SHARE:
+            return WeightedShares(scores, strata, design, self.rows)
+        if form == metrics.COUNT:
+            return WeightedCounts(scores, strata, design, self.rows)
+        if form in (metrics.SIGNED, metrics.AMOUNT):
+            return WeightedAmounts(scores, strata, design, self.rows, signed=form == metrics.SIGNED)
+        raise no_weights(self.metric.label)
+
     def having(self, name: str, *values: Value) -> Bools:
         """Which of these units have any of the values."""
-        if name == CONCEPT and self.units.classes is not None:
+        if name == CONCEPT and self.units_to_weigh.classes is not None:
             positions = [position for position, concept in enumerate(self.table.concepts) if concept in values]
-            return np.isin(self.units.classes, positions)
+            return np.isin(self.units_to_weigh.classes, positions)
         return self.table.attributes[name].having(values, self.rows)
 
     def members(self, group: Group) -> Bools:
@@ -91,7 +120,7 @@ class Scope:
         known = np.ones(len(self.rows), dtype=bool)
         for name in names:
             # A unit with a class of its own always knows it, even if its row is an image.
-            if name != CONCEPT or self.units.classes is None:
+            if name != CONCEPT or self.units_to_weigh.classes is None:
                 known &= self.table.attributes[name].known[self.rows]
         return known
 
@@ -110,14 +139,17 @@ class Scope:
         if self.table.subject is None or self.metric.of_images:
             return None
         identities = self.table.clusters[self.rows[members]]
-        if self.units.other_clusters is not None:
-            identities = np.concatenate((identities, self.units.other_clusters[members]))
+        if self.units_to_weigh.other_clusters is not None:
+            identities = np.concatenate((identities, self.units_to_weigh.other_clusters[members]))
         return int(np.count_nonzero(np.bincount(identities)))
 
     def influence(self, members: Bools) -> tuple[Side, Floats, int]:
         """A side, how each of the table's clusters moves it, and its count. Two scopes of one table line up."""
         rows = np.flatnonzero(members)
         side, sums = self.sample.side(rows)
+        if self._design is not None:
+            # A weighted sample numbers its clusters as the table does.
+            return side, sums, self.sample.count(rows)
         by_cluster = np.zeros(int(self.table.clusters.max(initial=-1)) + 1)
         if self.metric.form != metrics.PAIRS:
             by_cluster[np.unique(self.table.clusters[self.rows])] = sums
@@ -134,9 +166,24 @@ class Scope:
         return strata
 
     def _codes(self, name: str) -> Ints:
-        if name == CONCEPT and self.units.classes is not None:
-            return self.units.classes.astype(np.intp)
+        if name == CONCEPT and self.units_to_weigh.classes is not None:
+            return self.units_to_weigh.classes.astype(np.intp)
         return self.table.attributes[name].strata(self.rows)
+
+
+def shares_of(table: Outcomes, rows: Ints, scores: Floats) -> Sample:
+    """The statistics of scores in [0, 1] for these rows of a table, with its weights."""
+    design = _design_of(table)
+    if design is None:
+        return Sample(scores, table.clusters[rows])
+    return WeightedShares(scores, None, design, rows)
+
+
+def _design_of(table: Outcomes) -> Design | None:
+    """None where every row counts the same."""
+    if table.weights is None or np.allclose(table.weights, table.typical_weight, rtol=1e-12, atol=0):
+        return None
+    return Design(table.weights, table.clusters, table.drawn_from, table.typical_weight)
 
 
 def _check_splits(metric: Metric, names: Sequence[str]) -> None:

@@ -167,6 +167,7 @@ def _countable(table: Outcomes, group: Group) -> tuple[ClassEvidence, Bools]:
         raise FairnessError(
             "This audit keeps no counts by class. It takes classification without concept=, multilabel or detection."
         )
+    table.require_unweighted("A count by class")
     if CONCEPT in group:
         raise FairnessError("Each class has its own row here, so leave the concept out of the group.")
     precision = table.metric("precision")

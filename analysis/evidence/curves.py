@@ -8,6 +8,7 @@ import pandas as pd
 
 from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
 from fiftyone_fairness.analysis.outcomes import Group, Outcomes
+from fiftyone_fairness.analysis.scope import shares_of
 from fiftyone_fairness.analysis.stats import intervals
 from fiftyone_fairness.errors import FairnessError, check_choice
 
@@ -19,6 +20,8 @@ def curve(table: Outcomes, kind: str, group: Group, concept: object) -> pd.DataF
     if not kinds:
         raise FairnessError("This audit has no confidences, so it has no curves.")
     check_choice("The kind of curve", kind, kinds)
+    if kind not in table.evidence.recall_curves():
+        table.require_unweighted(f"A curve of the kind {kind!r}")
     return table.evidence.curve(table, kind, group, concept)
 
 
@@ -28,7 +31,7 @@ def are_shares(confidences: Floats | None) -> bool:
 
 def scored_rows(table: Outcomes, concept: object) -> Ints:
     """The rows of a concept that have the main metric."""
-    return np.flatnonzero(table.in_concept(concept) & ~np.isnan(table.scores[table.metrics[0].name]))
+    return np.flatnonzero(table.in_concept(concept) & table.has_score(table.metrics[0].name))
 
 
 def recall_by_confidence(table: Outcomes, group: Group, rows: Ints, confidence: Floats) -> pd.DataFrame:
@@ -41,8 +44,7 @@ def recall_by_confidence(table: Outcomes, group: Group, rows: Ints, confidence: 
 def recall_at(table: Outcomes, group: Group, rows: Ints, steps: Floats, scores: Sequence[Floats]) -> pd.DataFrame:
     """A group's mean of each step's scores, with the interval that an audit at that threshold would give."""
     members = np.flatnonzero(table.members(group)[rows])
-    clusters = table.clusters[rows]
-    sides = [intervals.Sample(at_step, clusters).side(members)[0] for at_step in scores]
+    sides = [shares_of(table, rows, at_step).side(members)[0] for at_step in scores]
     value, low, high = intervals.estimates(sides)
     return pd.DataFrame({"threshold": steps, "value": value, "low": low, "high": high, "n": len(members)})
 

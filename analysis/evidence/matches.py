@@ -119,7 +119,7 @@ class MatchEvidence(Evidence):
             found=self.matched_confidence[:, 0] >= self.min_confidence,
             false_rows=self.false_positives.row,
             false_confidence=self.false_positives.confidence,
-            false_counts=table.scores[FPPI.name],
+            false_counts=table.scores_to_weigh(FPPI.name),
             has_threshold=self.min_confidence > 0,
         )
 
@@ -136,7 +136,7 @@ class MatchEvidence(Evidence):
 
     def causes(self, table: Outcomes, rows: Bools) -> list[Cause]:
         return [
-            Cause(cause, float(applies.mean()) if rows.any() else np.nan, int(applies.any(axis=1).sum()))
+            Cause(cause, table.mean_over(rows, applies), int(applies.any(axis=1).sum()))
             for cause, applies in self._where_causes_apply(rows).items()
         ]
 

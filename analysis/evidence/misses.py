@@ -9,7 +9,7 @@ from fiftyone_fairness.analysis.outcomes import Outcomes
 
 def why_missed(table: Outcomes, rows: Bools) -> pd.DataFrame:
     """Split the recall that `rows` lose. `lost` sums to 1 minus their recall; `n` counts the people affected."""
-    has_score = ~np.isnan(table.scores[table.metrics[0].name]) if table.evidence.explains_misses else rows
+    has_score = table.has_score(table.metrics[0].name) if table.evidence.explains_misses else rows
     causes = table.evidence.causes(table, rows & has_score)
     frame = pd.DataFrame(causes, columns=["cause", "lost", "n"]).astype({"lost": float, "n": int})
     total = frame["lost"].sum()

@@ -103,8 +103,10 @@ class YesOrNoEvidence(ClassEvidence):
         return curves.trade_off(kind, self.confidence[rows], self.actual[rows])
 
     def causes(self, table: Outcomes, rows: Bools) -> list[Cause]:
-        missed = int((rows & table.missed).sum())
-        return [Cause("mistaken for negative", missed / int(rows.sum()), missed)] if missed else []
+        missed = table.missed[rows]
+        if not missed.any():
+            return []
+        return [Cause("mistaken for negative", table.mean_over(rows, missed), int(missed.sum()))]
 
     def exhibits(self, table: Outcomes, attribute: str, concept: object) -> list[Exhibit]:
         within = concept if table.separate_concepts else None

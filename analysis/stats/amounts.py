@@ -42,7 +42,7 @@ class AmountSample(Sample):
         if len(rows) == 0:
             return NOBODY, np.zeros(self.n_clusters)
         if weights is None:
-            weights = np.full(len(rows), 1 / len(rows))
+            weights = self.shares(rows)
         clusters = self.clusters[rows]
         weighted = self.residuals[rows] * weights
         shares = np.bincount(clusters, weights, self.n_clusters)

@@ -133,6 +133,10 @@ class Sample:
         """The `n` to report for these rows."""
         return len(rows)
 
+    def shares(self, rows: Ints) -> Floats:
+        """What each of these rows counts for in their mean."""
+        return np.full(len(rows), 1 / max(len(rows), 1))
+
     def side(self, rows: Ints, weights: Floats | None = None) -> tuple[Side, Floats]:
         """The moments of the mean of `rows`, under weights that sum to 1, and each cluster's influence on it."""
         if len(rows) == 0:
@@ -216,17 +220,21 @@ def paired(
     """
     if reference is None:
         n = n_reference = int(group.sum())
-        weights = group / max(n, 1)
+        effects = changes
+        of_gains = sample(np.maximum(effects, 0), clusters)
+        rows = np.flatnonzero(group)
+        sizes = of_gains.shares(rows)
     else:
-        weights, n, n_reference = Sample(np.zeros(len(changes)), clusters).weights(group, reference)
-    rows = np.flatnonzero(weights)
+        weights, n, n_reference = sample(np.zeros(len(changes)), clusters).weights(group, reference)
+        # What the reference gains, the gap loses.
+        effects = np.where(weights < 0, -changes, changes)
+        of_gains = sample(np.maximum(effects, 0), clusters)
+        rows = np.flatnonzero(weights)
+        sizes = np.abs(weights[rows])
     if len(rows) == 0:
         return _contrast_without_sides(n, n_reference)
-    # What the reference gains, the gap loses.
-    effects = np.where(weights < 0, -changes, changes)
-    sizes = np.abs(weights[rows])
     scale = float(sizes.sum())
-    gains, influences_gains = sample(np.maximum(effects, 0), clusters).side(rows, sizes / scale)
+    gains, influences_gains = of_gains.side(rows, sizes / scale)
     losses, influences_losses = sample(np.maximum(-effects, 0), clusters).side(rows, sizes / scale)
     return Contrast(gains, losses, scale, dot(influences_gains, influences_losses), n, n_reference)
 
