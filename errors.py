@@ -1,4 +1,8 @@
-"""How the package speaks up: an error when it must stop, a warning when it changed or left out something."""
+"""How the package speaks up: an error when it must stop, a warning when it changed or left out something.
+
+A message is written for Python. It names an argument as name=, name=value or `name`, and a function as name(). It puts
+the user's own text in quotes. The App relies on that to say the same in a form's words: see `api/ui/rewording.py`.
+"""
 
 import difflib
 import inspect
@@ -49,7 +53,7 @@ def warn(note: str) -> None:
 
 @contextmanager
 def collect_notes() -> Iterator[list[str]]:
-    """Gather what `tell` says in this thread, so that it can be stored or shown in the App."""
+    """Gather what `warn` says in this thread, so that it can be stored or shown in the App."""
     notes: list[str] = []
     token = _listeners.set((*_listeners.get(), notes))
     try:

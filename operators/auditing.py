@@ -5,7 +5,7 @@ from typing import Any
 from fiftyone.operators import types
 
 import fiftyone_fairness as fof
-from fiftyone_fairness.api.ui import choices
+from fiftyone_fairness.api.ui import choices, readouts
 from fiftyone_fairness.operators import forms
 from fiftyone_fairness.operators.base import FairnessOperator, Report, Result
 from fiftyone_fairness.operators.forms import Context
@@ -29,6 +29,7 @@ def audit_result(audit: "fof.Audit") -> Result:
         "findings": audit.findings(),
         "left_out": audit.left_out,
         "summary": str(audit),
+        "readout": readouts.of_audit(audit),
     }
 
 
@@ -53,7 +54,13 @@ class Compare(FairnessOperator):
         candidate = fof.load_audit(ctx.dataset, ctx.params.get("candidate"))
         comparison = fof.compare(baseline, candidate)
         groups = {name: comparison.by_group(name) for name in baseline.attributes}
-        return {"n": comparison.n, "change": comparison.change(), "by_group": groups, "summary": str(comparison)}
+        return {
+            "n": comparison.n,
+            "change": comparison.change(),
+            "by_group": groups,
+            "summary": str(comparison),
+            "readout": readouts.of_comparison(comparison),
+        }
 
     def __call__(self, dataset: Any, baseline: str, candidate: str, *, delegate: bool = False) -> Any:
         return self.call(dataset, {"baseline": baseline, "candidate": candidate, "delegate": delegate})

@@ -14,12 +14,13 @@ from fiftyone.operators import types
 
 from fiftyone_fairness.api.json_values import to_json
 from fiftyone_fairness.errors import FairnessError, collect_notes
-from fiftyone_fairness.operators import forms
+from fiftyone_fairness.operators import forms, outputs
+from fiftyone_fairness.operators.field_names import FormWords
 from fiftyone_fairness.operators.forms import Context
 
 Report = Callable[[float, str], None]
 Result = dict[str, Any]
-"""JSON, with a `summary` in plain text."""
+"""JSON, with a `summary` in plain text. The App shows its `readout` from `api/ui/readouts.py`, if it has one."""
 
 Update = tuple[float | None, str]
 """The share that is done, if it is known, and what is being done."""
@@ -37,6 +38,9 @@ logger = logging.getLogger("fiftyone_fairness")
 
 class FairnessOperator(foo.Operator):
     """A subclass names itself, builds its `form`, and calls a public function in `run`.
+
+    In the App, errors and notes call an argument by the label of the form's field of that name, and a run that stops
+    leads back to the form.
 
     Attributes:
         NAME: the operator's name, which is that of its public function.
@@ -83,10 +87,13 @@ class FairnessOperator(foo.Operator):
 
     def resolve_input(self, ctx: Context) -> types.Property:
         inputs = types.Object()
+        forms.last_error(ctx, inputs)
         if self.NEEDS_DATASET and ctx.dataset is None:
             forms.block(inputs, "Open a dataset first.")
         else:
             self.form(ctx, inputs)
+        if forms.in_app(ctx):
+            FormWords(ctx, self.form).reword_alerts(inputs)
         if self.SLOW and forms.shows_more(ctx) and not fo.config.allow_legacy_orchestrators:
             hint = types.Notice(label="To run this in the background", description=forms.literal(_HOW_TO_SCHEDULE))
             inputs.view("_schedule", hint)
@@ -95,7 +102,14 @@ class FairnessOperator(foo.Operator):
     def resolve_output(self, ctx: Context) -> types.Property | None:
         if not ctx.delegated:
             return None  # `_stream` has shown it
-        return _output(self.LABEL, ctx.results or {})
+        return self.output(ctx, ctx.results or {})
+
+    def output(self, ctx: Context, result: Result) -> types.Property:
+        """What the App shows of a result, or of an `error`."""
+        reword = FormWords(ctx, self.form).reword
+        if "error" in result:
+            return outputs.of_error(self.LABEL, reword(result["error"]), self.uri, ctx.params)
+        return outputs.of_result(self.LABEL, result, reword)
 
     def execute(self, ctx: Context) -> Any:
         if ctx.delegated:
@@ -137,7 +151,7 @@ class FairnessOperator(foo.Operator):
         if "error" not in result:
             async for step in self.refresh(ctx, result):
                 yield step
-        yield ctx.ops.show_output(_output(self.LABEL, result).to_json(), {})
+        yield ctx.ops.show_output(self.output(ctx, result).to_json(), {})
 
     def _result_or_error(self, ctx: Context, progress: Report) -> Result:
         """No exception gets out, as the App would then show the progress bar for ever."""
@@ -171,16 +185,3 @@ def _given_arguments(ctx: Context) -> list[str]:
     """The parameters with a value, but for those that only steer a form: "view_target", and any that start with "_"."""
     given = [name for name, value in ctx.params.items() if value is not None]
     return [name for name in given if name != "view_target" and not name.startswith("_")]
-
-
-def _output(title: str, result: Mapping[str, Any]) -> types.Property:
-    outputs = types.Object()
-    summary = result.get("summary", "")
-    if "error" in result:
-        outputs.view("error", types.Error(label="Stopped", description=forms.literal(result["error"])))
-    elif "\n" in summary:  # a table, whose columns must stay aligned
-        forms.verbatim(outputs, "summary", summary)
-    else:
-        outputs.view("summary", types.Success(label="Done", description=forms.literal(summary)))
-    forms.notes(outputs, result.get("notes", ()))
-    return types.Property(outputs, view=types.View(label=title))

@@ -78,7 +78,10 @@ def _field_inputs(ctx: Context, inputs: types.Object) -> tuple[str | None, str |
     other_fields = [name for name in truths if name != truth]
     predictions = other_fields if takes_any_field else _predictions_on_offer(ctx, inputs, truth)
     if not predictions and (forms.in_app(ctx) or "pred_field" not in ctx.params):
-        forms.block(inputs, "This dataset has no predictions. Run a model or import its results first.")
+        advice = "Run a model or import its results first."
+        if "_any_field" in inputs.properties:
+            advice = "Run a model or import its results, or tick the box above to choose any field."
+        forms.block(inputs, f"This dataset has no predictions. {advice}")
         return truth, None
     only = predictions[0] if len(predictions) == 1 and forms.in_app(ctx) else None
     return truth, forms.choice(ctx, inputs, "pred_field", "Predictions", predictions, required=True, default=only)
@@ -153,6 +156,7 @@ class EvaluatePairs(FairnessOperator):
         _replace_input(ctx, inputs, _USUAL_PAIRS_KEY)
         if forms.more_options(ctx, inputs):
             option_fields.add(ctx, inputs, others, usual=False)
+            _pair_column_inputs(ctx, inputs, columns)
 
     def run(self, ctx: Context, progress: Report) -> Result:
         declared = declarations.by_name(declarations.PAIRS)
@@ -176,6 +180,13 @@ def _score_inputs(ctx: Context, inputs: types.Object, columns: list[str]) -> Non
         forms.choice(ctx, inputs, way, "Field of embeddings", choices.vector_fields(ctx.dataset), required=True)
     else:
         forms.choice(ctx, inputs, way, "Column", columns, required=True, default=way if way in columns else None)
+
+
+def _pair_column_inputs(ctx: Context, inputs: types.Object, columns: list[str]) -> None:
+    hint = "One for each side, where they do not have the usual names"
+    forms.several(inputs, "image_columns", "Image columns", columns, hint)
+    forms.several(inputs, "identity_columns", "Identity columns", columns, hint)
+    forms.choice(ctx, inputs, "genuine", "Same person column", columns, description="It is 1 for a pair of one person")
 
 
 def _pair_offers(ctx: Context) -> list[Offer]:

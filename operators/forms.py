@@ -8,12 +8,25 @@ import fiftyone.operators as foo
 from fiftyone.operators import types
 from fiftyone.operators.constants import ViewTarget
 
+from fiftyone_fairness.api.ui import previews
 from fiftyone_fairness.api.ui.previews import Preview
-from fiftyone_fairness.errors import FairnessError
+from fiftyone_fairness.errors import FairnessError, counted, shorten
 
 Context: TypeAlias = foo.ExecutionContext
 
+# Fields that steer a form. Like all whose names start with "_", they are no function's arguments.
+MORE, REPLACE, LAST_ERROR = "_more", "_replace", "_last_error"
+
 _MOST_NOTES = 8
+_WIDEST_CELL = 24
+# The App's own style for Markdown has orange code, no space between paragraphs, and tables that break words.
+_MARKDOWN_STYLE = {
+    "& code, & code *": {"color": "inherit !important"},
+    "& p": {"marginBottom": "8px", "fontWeight": 400, "overflowWrap": "anywhere"},
+    "& strong": {"fontWeight": 700},
+    "& .MuiTableContainer-root": {"marginBottom": "12px"},
+    "& :is(td, th)": {"padding": "4px 10px", "whiteSpace": "nowrap"},
+}
 _BLANKS: tuple[object, ...] = (None, "", [], {})
 # The API takes these as dicts, and a form as one line of text.
 _TYPED_AS_PAIRS = ("bins", "lists", "categories")
@@ -71,7 +84,20 @@ def verbatim(inputs: types.Object, name: str, text: str) -> None:
     """Show text as a block of code. Its fence is longer than any run of backticks in the text, so none can end it."""
     longest_run = max(map(len, re.findall("`+", text)), default=0)
     fence = "`" * max(3, longest_run + 1)
-    inputs.str(name, default=f"{fence}\n{text}\n{fence}", view=types.MarkdownView(read_only=True))
+    markdown(inputs, name, [f"{fence}\n{text}\n{fence}"])
+
+
+def markdown(inputs: types.Object, name: str, blocks: Iterable[str]) -> None:
+    """Show paragraphs and tables, in which any text of the user's has been through `literal`."""
+    view = types.MarkdownView(read_only=True, componentsProps={"container": {"sx": _MARKDOWN_STYLE}})
+    inputs.str(name, default="\n\n".join(blocks), view=view)
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    """A table whose first row names its columns."""
+    lines = [[literal(" ".join(cell.split())) for cell in row] for row in rows]
+    lines.insert(1, ["---"] * len(rows[0]))
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def notes(inputs: types.Object, texts: Sequence[str]) -> None:
@@ -79,7 +105,14 @@ def notes(inputs: types.Object, texts: Sequence[str]) -> None:
     if len(texts) > _MOST_NOTES:
         shown.append(f"And {len(texts) - _MOST_NOTES} more notes.")
     for position, text in enumerate(shown):
-        inputs.view(f"_note{position}", types.Warning(label="Note", description=literal(text)))
+        inputs.view(f"_note{position}", types.Warning(label="Note", description=literal(text)), error_message=text)
+
+
+def last_error(ctx: Context, inputs: types.Object) -> None:
+    """In a form that is open again after its run stopped, say why it did."""
+    message = ctx.params.get(LAST_ERROR)
+    if message:
+        inputs.view("_stopped", types.Error(label="The last run stopped", description=literal(message)))
 
 
 def block(inputs: types.Object, message: str) -> None:
@@ -94,11 +127,11 @@ def confirm_replacing(ctx: Context, inputs: types.Object, warning: str, label: s
         return
     view = types.Warning(label="Already there", description=literal(warning))
     inputs.view("_replaces", view, invalid=not replacing_is_confirmed(ctx), error_message=warning)
-    flag(inputs, "_replace", label)
+    flag(inputs, REPLACE, label)
 
 
 def replacing_is_confirmed(ctx: Context) -> bool:
-    return bool(ctx.params.get("_replace"))
+    return bool(ctx.params.get(REPLACE))
 
 
 def overwrite_option(ctx: Context, inputs: types.Object, label: str) -> None:
@@ -193,12 +226,12 @@ def flag(inputs: types.Object, name: str, label: str, default: bool = False) -> 
 
 def more_options(ctx: Context, inputs: types.Object) -> bool:
     """The switch for the options that few people need. Returns whether it is on."""
-    inputs.bool("_more", label="More options", default=False, view=types.SwitchView())
+    inputs.bool(MORE, label="More options", default=False, view=types.SwitchView())
     return shows_more(ctx)
 
 
 def shows_more(ctx: Context) -> bool:
-    return bool(ctx.params.get("_more"))
+    return bool(ctx.params.get(MORE))
 
 
 def box_options(ctx: Context, inputs: types.Object) -> None:
@@ -222,7 +255,13 @@ def attribute_options(ctx: Context, inputs: types.Object, columns: Sequence[str]
 
 def reading_options(ctx: Context, inputs: types.Object) -> None:
     inputs.str("sheet", label="Sheet", description="Of a workbook with several")
+    inputs.str("encoding", label="Encoding", description="Of a text table whose letters look wrong, such as cp1252")
     choice(ctx, inputs, "decimal", "Decimal mark", {".": "Point", ",": "Comma"})
+
+
+def columns(ctx: Context, table: str) -> list[str]:
+    """A table's columns, read as `reading_options` say."""
+    return previews.columns(table, ctx.params.get("sheet") or None, ctx.params.get("encoding") or None)
 
 
 def preview(ctx: Context, inputs: types.Object, read: Callable[[], Preview]) -> list[str]:
@@ -235,7 +274,9 @@ def preview(ctx: Context, inputs: types.Object, read: Callable[[], Preview]) -> 
         block(inputs, str(error))
         return []
     # The App keeps the first default of a field, so each text gets a field of its own.
-    shown = str(contents)
-    verbatim(inputs, f"_preview{abs(hash(shown))}", shown)
+    head = [contents.columns, *([shorten(cell, _WIDEST_CELL) for cell in row] for row in contents.rows)]
+    groups = [literal(" ".join(line.split())) for line in contents.group_lines]
+    blocks = [f"**{counted(contents.n_rows, 'row')}**", markdown_table(head), *groups]
+    markdown(inputs, f"_preview{abs(hash(str(contents)))}", blocks)
     notes(inputs, contents.notes)
     return contents.columns

@@ -7,7 +7,7 @@ from fiftyone.operators import types
 
 import fiftyone_fairness as fof
 from fiftyone_fairness.api import report_data
-from fiftyone_fairness.api.ui import choices
+from fiftyone_fairness.api.ui import choices, readouts
 from fiftyone_fairness.operators import forms
 from fiftyone_fairness.operators.auditing import audit_input
 from fiftyone_fairness.operators.base import FairnessOperator, Report, Result, arguments
@@ -23,8 +23,24 @@ def _gate_inputs(ctx: Context, inputs: types.Object, *, policy_required: bool) -
     has_policy_as_dict = isinstance(policy, dict) and "checks" in policy
     if not has_policy_as_dict:
         forms.path(ctx, inputs, "policy", "Policy", "A YAML file", folder=False, required=policy_required)
-    hint = "An audit to compare with"
-    forms.choice(ctx, inputs, "baseline", "Baseline", list(choices.audits(ctx.dataset)), description=hint)
+    _baseline_input(ctx, inputs)
+    if forms.in_app(ctx):
+        hint = "For a robustness check, if the model is no longer where the audit recorded it"
+        forms.path(ctx, inputs, "model", "Weights file", hint, folder=False, required=False)
+
+
+def _baseline_input(ctx: Context, inputs: types.Object) -> None:
+    audits = choices.audits(ctx.dataset)
+    keys = list(audits)
+    audit = ctx.params.get("audit")
+    if forms.in_app(ctx) and audit in keys:  # a Python caller may check an audit against itself
+        keys = [key for key in keys if key != audit and audits[key]["task"] == audits[audit]["task"]]
+    baseline = ctx.params.get("baseline")
+    if forms.in_app(ctx) and baseline and baseline == audit:
+        forms.block(inputs, f"{audit} is both the audit and the baseline. Choose another audit for one of them.")
+        keys.append(baseline)
+    hint = "Another audit to compare with"
+    forms.choice(ctx, inputs, "baseline", "Baseline", keys, description=hint)
 
 
 def _arguments_with_audits(ctx: Context, function: Callable[..., Any]) -> dict[str, Any]:
@@ -54,7 +70,7 @@ class Check(FairnessOperator):
 
     def run(self, ctx: Context, progress: Report) -> Result:
         report = fof.check(**_arguments_with_audits(ctx, fof.check), progress=progress)
-        return {**report_data.checks_as_data(report), "summary": str(report)}
+        return {**report_data.checks_as_data(report), "summary": str(report), "readout": readouts.of_checks(report)}
 
     def __call__(self, dataset: Any, audit: str, policy: Any, *, delegate: bool = False, **options: Any) -> Any:
         return self.call(dataset, {"audit": audit, "policy": policy, "delegate": delegate, **options})

@@ -14,6 +14,7 @@ from fiftyone_fairness.operators.base import FairnessOperator, Report, Result, a
 from fiftyone_fairness.operators.forms import Context
 
 _SOURCE_KINDS = {"file": "COCO results or a table", "folder": "A folder of YOLO text files"}
+_READING = ("sheet", "encoding", "decimal")
 
 
 def _people_input(ctx: Context, inputs: types.Object) -> None:
@@ -62,7 +63,7 @@ class ImportPredictions(FairnessOperator):
         _replace_input(ctx, inputs)
         _people_input(ctx, inputs)
         if source:
-            forms.preview(ctx, inputs, lambda: previews.of_labels(source, **forms.values(ctx, ("sheet", "decimal"))))
+            forms.preview(ctx, inputs, lambda: previews.of_labels(source, **forms.values(ctx, _READING)))
         if forms.more_options(ctx, inputs):
             inputs.str("model", label="Model name", description="For the record. By default the file's name")
             forms.text(ctx, inputs, "categories", "Class numbers", "Such as: 0=person; 1=bicycle")
@@ -94,7 +95,7 @@ class AddAttributes(FairnessOperator):
         table = forms.path(ctx, inputs, "table", "Table", "CSV, TSV, xlsx or Parquet", folder=False)
         if not table:
             return
-        columns = previews.columns(table, ctx.params.get("sheet") or None) if forms.in_app(ctx) else []
+        columns = forms.columns(ctx, table) if forms.in_app(ctx) else []
         hint = "The column of file names or of person ids"
         likely_key = previews.key_column(columns)
         on = forms.choice(ctx, inputs, "on", "Join on", columns, required=True, description=hint, default=likely_key)

@@ -78,6 +78,9 @@ class LoadFacet(_Load):
         forms.choice(ctx, inputs, "masks", "Masks", _FACET_MASKS, default="all")
         _name_input(ctx, inputs, "facet")
         inputs.view("_licence", types.Notice(label="FACET is licensed by Meta for evaluation only."))
+        if forms.more_options(ctx, inputs):
+            hint = "For packed downloads in a folder that cannot be written"
+            forms.path(ctx, inputs, "unpack_dir", "Unpack into", hint, folder=True, required=False)
 
     def __call__(self, source: Any, *, name: str | None = None, delegate: bool = False, **options: Any) -> Any:
         return self.call(None, {"source": source, "name": name, "delegate": delegate, **options})
@@ -117,7 +120,7 @@ class LoadTable(_Load):
         if images and (labels or labels_are_in_file_names):
             forms.preview(ctx, inputs, lambda: previews.of_table(images, labels, **forms.values(ctx, LAYOUT_OPTIONS)))
         if forms.more_options(ctx, inputs):
-            columns = previews.columns(labels, ctx.params.get("sheet") or None) if labels else []
+            columns = forms.columns(ctx, labels) if labels else []
             _column_inputs(ctx, inputs, columns)
             forms.box_options(ctx, inputs)
             forms.attribute_options(ctx, inputs, columns)

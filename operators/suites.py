@@ -5,8 +5,8 @@ from typing import Any
 from fiftyone.operators import types
 
 import fiftyone_fairness as fof
-from fiftyone_fairness.api.ui import choices
-from fiftyone_fairness.errors import FairnessError, counted
+from fiftyone_fairness.api.ui import choices, readouts
+from fiftyone_fairness.errors import FairnessError, counted, listing
 from fiftyone_fairness.operators import forms
 from fiftyone_fairness.operators.base import FairnessOperator, Report, Result, arguments
 from fiftyone_fairness.operators.forms import Context
@@ -20,14 +20,35 @@ def _suite_input(ctx: Context, inputs: types.Object) -> None:
         forms.block(inputs, "This dataset has no test suite. Save one first.")
 
 
+def _edited_cases(ctx: Context) -> dict[str, Any]:
+    """The cases of the suite that the form is changing. The Suites tab names it in "_edits"."""
+    return fof.list_suites(ctx.dataset).get(ctx.params.get("_edits", ""), {})
+
+
 def _chosen_cases(ctx: Context) -> dict[str, Any]:
-    """A case for each group and each saved view that is chosen in the form."""
+    """The cases that are kept, and one for each group and each saved view that is chosen in the form."""
+    kept = ctx.params.get("_kept") or ()
+    cases = {name: what for name, what in _edited_cases(ctx).items() if name in kept}
     groups = choices.groups(ctx.dataset)
-    cases: dict[str, Any] = {name: groups[name] for name in ctx.params.get("_groups") or ()}
+    cases |= {name: groups[name] for name in ctx.params.get("_groups") or ()}
     cases |= {name: name for name in ctx.params.get("_views") or ()}
-    if not cases:
-        raise FairnessError("A suite needs cases. Choose some groups or saved views.")
     return cases
+
+
+def _replace_input(ctx: Context, inputs: types.Object) -> None:
+    """Adding cases to a suite loses nothing, so it needs no tick."""
+    name = ctx.params.get("name")
+    if name not in fof.list_suites(ctx.dataset):
+        return
+    if name != ctx.params.get("_edits"):
+        warning = "A suite of that name exists. Choose another name, or replace it."
+        forms.confirm_replacing(ctx, inputs, warning, "Replace the suite")
+        return
+    chosen = _chosen_cases(ctx)
+    lost = [case for case, what in _edited_cases(ctx).items() if chosen.get(case) != what]
+    if lost:
+        warning = f"The suite will lose {counted(len(lost), 'case')}: {listing(lost)}."
+        forms.confirm_replacing(ctx, inputs, warning, "Replace the suite")
 
 
 class SaveSuite(FairnessOperator):
@@ -39,16 +60,20 @@ class SaveSuite(FairnessOperator):
 
     def form(self, ctx: Context, inputs: types.Object) -> None:
         inputs.str("name", label="Suite name", required=True)
-        if forms.in_app(ctx):
-            forms.several(inputs, "_groups", "Groups", choices.groups(ctx.dataset), "From the audits. Each is a case")
-            forms.several(inputs, "_views", "Saved views", choices.saved_views(ctx.dataset), "Each is a case")
-            if ctx.params.get("name") in fof.list_suites(ctx.dataset):
-                warning = "A suite of that name exists. Choose another name, or replace it."
-                forms.confirm_replacing(ctx, inputs, warning, "Replace the suite")
+        if not forms.in_app(ctx):
+            return
+        edited = _edited_cases(ctx)
+        if edited:
+            forms.several(inputs, "_kept", "Cases to keep", edited, "Under another name, the suite is saved as a copy")
+        forms.several(inputs, "_groups", "Groups", choices.groups(ctx.dataset), "From the audits. Each is a case")
+        forms.several(inputs, "_views", "Saved views", choices.saved_views(ctx.dataset), "Each is a case")
+        _replace_input(ctx, inputs)
 
     def run(self, ctx: Context, progress: Report) -> Result:
         name = ctx.params["name"]
         cases = _chosen_cases(ctx) if forms.in_app(ctx) else ctx.params.get("cases")
+        if forms.in_app(ctx) and not cases:
+            raise FairnessError("A suite needs cases. Choose some groups or saved views.")
         fof.save_suite(ctx.dataset, name, cases)
         return {"name": name, "summary": f"Saved {name}, with {counted(len(cases), 'case')}."}
 
@@ -73,7 +98,12 @@ class RunSuite(FairnessOperator):
         options = arguments(ctx, fof.run_suite)
         options.setdefault("models", [])  # with none, `run_suite` says which there are
         scores = fof.run_suite(ctx.dataset, **options)
-        return {"table": scores.table, "worst": scores.summary, "summary": str(scores)}
+        return {
+            "table": scores.table,
+            "worst": scores.summary,
+            "summary": str(scores),
+            "readout": readouts.of_suite(scores),
+        }
 
     def __call__(self, dataset: Any, name: str, models: list[str], *, delegate: bool = False, **options: Any) -> Any:
         return self.call(dataset, {"name": name, "models": models, "delegate": delegate, **options})

@@ -1,7 +1,7 @@
 """Test suites: named groups and saved views, stored with a dataset, on which any number of models are scored."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.datasets import audits, evaluation
 from fiftyone_fairness.api.json_values import to_json
 from fiftyone_fairness.api.reporting import distinct_names
-from fiftyone_fairness.errors import FairnessError, listing, no_such
+from fiftyone_fairness.errors import FairnessError, listing, no_such, warn
 from fiftyone_fairness.evaluators.shared import workflow_exhibits
 from fiftyone_fairness.store import runs, suites, views
 from fiftyone_fairness.store.database import reporting_lost_connection
@@ -41,6 +41,7 @@ class SuiteResult:
         exhibits: by model, what a `Workflow` with its own metrics and plots makes of the cases.
         other_metric, other_table: the same for the model's other kind of error, if the task has two.
         notes: each model's threshold, who it leaves out, and whatever else a reader must know.
+        unscored: why, for each case that could not be scored because its saved view is gone. Its values are NaN.
 
     Example:
         >>> fof.save_suite(dataset, "release", {"everyone": {}, "curly": {"hair": "curly"}})
@@ -56,6 +57,7 @@ class SuiteResult:
     other_metric: Metric | None = None
     other_table: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
+    unscored: dict[str, str] = field(default_factory=dict)
 
     def to_pandas(self) -> pd.DataFrame:
         """Give the values alone, as a wide table.
@@ -72,17 +74,10 @@ class SuiteResult:
         return wide.loc[self.table["case"].unique(), self.table["model"].unique()]
 
     def __str__(self) -> str:
-        cells = _as_text(self.table, self.metric)
-        for row in self.summary.to_dict("records"):
-            spread = "-" if math.isnan(row["spread"]) else wording.size(float(f"{row['spread']:.3g}"), self.metric)
-            cells[row["model"]] |= {"(worst case)": row["worst_case"] or "-", "(spread)": spread}
-        lines = [
-            f"Suite {self.name!r}: {wording.axis(self.metric)}, with 95% intervals",
-            pd.DataFrame(cells).to_string(),
-        ]
-        if self.other_metric is not None and self.other_table is not None:
-            other = pd.DataFrame(_as_text(self.other_table, self.other_metric))
-            lines += ["", wording.axis(self.other_metric), other.to_string()]
+        (heading, cells), *others = text_tables(self)
+        lines = [f"Suite {self.name!r}: {heading}, with 95% intervals", cells.to_string()]
+        for heading, cells in others:
+            lines += ["", heading, cells.to_string()]
         return "\n".join([*lines, "", *self.notes]).rstrip()
 
     def __repr__(self) -> str:
@@ -94,6 +89,19 @@ class _Case(NamedTuple):
 
     audit: Audit
     group: Group
+
+
+def text_tables(result: SuiteResult) -> list[tuple[str, pd.DataFrame]]:
+    """For each kind of error, its heading and its cases by models, as text."""
+    cells = _as_text(result.table, result.metric, result.unscored)
+    for row in result.summary.to_dict("records"):
+        spread = "-" if math.isnan(row["spread"]) else wording.size(float(f"{row['spread']:.3g}"), result.metric)
+        cells[row["model"]] |= {"(worst case)": row["worst_case"] or "-", "(spread)": spread}
+    tables = [(wording.axis(result.metric), pd.DataFrame(cells))]
+    if result.other_metric is not None and result.other_table is not None:
+        other_cells = _as_text(result.other_table, result.other_metric, result.unscored)
+        tables.append((wording.axis(result.other_metric), pd.DataFrame(other_cells)))
+    return tables
 
 
 @reporting_lost_connection
@@ -166,6 +174,8 @@ def run_suite(
 ) -> SuiteResult:
     """Score each model on each case, in both kinds of error.
 
+    A case whose saved view was renamed or deleted is left unscored, with a warning. The other cases are scored.
+
     Args:
         dataset: the dataset, a view of it, or its name.
         name: the suite's name.
@@ -190,11 +200,14 @@ def run_suite(
     names = distinct_names([audit.key or f"model {number}" for number, audit in enumerate(opened, start=1)])
     named = dict(zip(names, opened, strict=True))
     measured = _common_metric(named, metric)
+    unscored = _lost_views(root, stored)
+    scored = {case: what for case, what in stored.items() if case not in unscored}
     cases = {
-        model: {case: _case(root, audit, case, what) for case, what in stored.items()} for model, audit in named.items()
+        model: {case: _case(root, audit, case, what) for case, what in scored.items()} for model, audit in named.items()
     }
-    table = _scores(cases, measured)
-    summary = pd.DataFrame([_extremes(table[table["model"] == model], measured) for model in named])
+    table = _scores(cases, list(stored), measured)
+    scored_rows = table[~table["case"].isin(unscored)]
+    summary = pd.DataFrame([_extremes(model, scored_rows[scored_rows["model"] == model], measured) for model in named])
     for column in ("worst_case", "best_case"):
         summary[column] = summary[column].astype(object).where(summary[column].notna(), None)
     other = _other_metric(opened, measured)
@@ -205,8 +218,9 @@ def run_suite(
         summary=summary,
         exhibits=_workflow_exhibits(named, cases),
         other_metric=other,
-        other_table=None if other is None else _scores(cases, other, where_it_splits=True),
-        notes=_notes(named, cases, other),
+        other_table=None if other is None else _scores(cases, list(stored), other, where_it_splits=True),
+        notes=[*unscored.values(), *_notes(named, cases, other)],
+        unscored=unscored,
     )
 
 
@@ -222,6 +236,20 @@ def _saved_view(dataset: fo.Dataset, name: str) -> Samples:
     if name not in views.saved_names(dataset):
         raise no_such("saved view", name, views.saved_names(dataset))
     return dataset.load_saved_view(name)
+
+
+def _lost_views(dataset: fo.Dataset, cases: Mapping[str, Any]) -> dict[str, str]:
+    """What to say of each case whose saved view is gone."""
+    saved = views.saved_names(dataset)
+    lost = {}
+    for case, what in cases.items():
+        if isinstance(what, str) and what not in saved:
+            lost[case] = (
+                f"The case {case!r} is not scored, and may be the worst one: its saved view {what!r} was renamed or "
+                "deleted. Edit the suite, or save a view of that name."
+            )
+            warn(lost[case])
+    return lost
 
 
 def _case(dataset: fo.Dataset, audit: Audit, name: str, what: Any) -> _Case:
@@ -250,11 +278,17 @@ def _other_metric(opened: Sequence[Audit], measured: Metric) -> Metric | None:
     return None
 
 
-def _scores(cases: Mapping[str, Mapping[str, _Case]], metric: Metric, *, where_it_splits: bool = False) -> pd.DataFrame:
+def _scores(
+    cases: Mapping[str, Mapping[str, _Case]], names: Sequence[str], metric: Metric, *, where_it_splits: bool = False
+) -> pd.DataFrame:
     """With `where_it_splits`, a case that the metric cannot be split by is undefined rather than an error."""
     rows = []
     for model, of_model in cases.items():
-        for name, case in of_model.items():
+        for name in names:
+            if name not in of_model:  # it is unscored
+                rows.append({"model": model, "case": name, **asdict(_UNDEFINED), "left_out": None})
+                continue
+            case = of_model[name]
             applies = not where_it_splits or _splits(case, metric)
             estimate = case.audit.estimate(case.group, metric=metric.name) if applies else _UNDEFINED
             rows.append({"model": model, "case": name, **asdict(estimate), "left_out": _left_out(case)})
@@ -302,7 +336,7 @@ def _workflow_exhibits(
     exhibits = {}
     for model, audit in named.items():
         workflow = None if audit.record.task == audit.task else workflows.of_audit(audit.record)
-        if workflow is not None:
+        if workflow is not None and cases[model]:
             frames = {
                 name: case.audit.to_pandas()[case.audit.outcomes.select(case.group, None)]
                 for name, case in cases[model].items()
@@ -311,14 +345,14 @@ def _workflow_exhibits(
     return exhibits
 
 
-def _extremes(rows: pd.DataFrame, metric: Metric) -> dict[str, Any]:
+def _extremes(model: str, rows: pd.DataFrame, metric: Metric) -> dict[str, Any]:
     enough = (rows["n"] >= MIN_PEOPLE) & rows["value"].notna()
     goodness = -rows["value"].abs() if metric.best_at_zero else rows["value"] * metric.sign
     worst_first = rows.loc[goodness[enough].sort_values(kind="stable").index].to_dict("records")
     worst = worst_first[0] if worst_first else {"case": None, **asdict(_UNDEFINED)}
     values = [row["value"] for row in worst_first]
     return {
-        "model": rows["model"].iloc[0],
+        "model": model,
         "worst_case": worst["case"],
         **{name: worst[name] for name in ("value", "low", "high", "n")},
         "best_case": worst_first[-1]["case"] if worst_first else None,
@@ -327,12 +361,12 @@ def _extremes(rows: pd.DataFrame, metric: Metric) -> dict[str, Any]:
     }
 
 
-def _as_text(table: pd.DataFrame, metric: Metric) -> dict[str, dict[str, str]]:
+def _as_text(table: pd.DataFrame, metric: Metric, unscored: Container[str]) -> dict[str, dict[str, str]]:
     """Each model's cells, by case."""
     cells: dict[str, dict[str, str]] = {}
     for row, span in zip(table.to_dict("records"), wording.intervals(table, metric), strict=True):
         text = f"{span}, n={row['n']:,}"
         if row["left_out"] and not pd.isna(row["left_out"]) and not metric.of_images:
             text += f", {row['left_out']:,.0f} left out"
-        cells.setdefault(row["model"], {})[row["case"]] = text
+        cells.setdefault(row["model"], {})[row["case"]] = "not scored" if row["case"] in unscored else text
     return cells

@@ -1,5 +1,6 @@
 """The valid choices for a form, given a dataset."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,6 +26,7 @@ from fiftyone_fairness.store.private import Samples
 PRESET_NAMES = tuple(PRESETS)
 SUGGESTED_DETECTORS = ("yolo11n.pt", "yolo11n-seg.pt", "yolov5mu.pt", "hf:facebook/detr-resnet-50")
 _LABEL_KINDS = (*fields.OBJECTS, fields.CLASSIFICATION, fields.CLASSIFICATIONS, fields.REGRESSION)
+_NAME_OF_AN_OUTPUT = re.compile(r"pred|score|prob|conf|logit|estimat|output|model|guess|_hat$", re.IGNORECASE)
 # A form is drawn anew at every keystroke, so it looks at the first samples only.
 _SAMPLES_FOR_MASKS, _SAMPLES_FOR_LABELS = 200, 2000
 
@@ -85,8 +87,8 @@ def known_predictions(samples: Samples, gt_field: str | None) -> list[str]:
     """Those of `to_evaluate` that show signs of a model. People's ages, or a second set of drawn boxes, show none."""
     names = to_evaluate(samples, gt_field)
     described = schema.describe(samples)
-    if gt_field is None or gt_field not in _truths(described, *fields.BOXES):
-        return names  # a predicted number or class often has no confidence, and so looks like any other
+    if gt_field is None:
+        return []
     predictions = described.predictions_for(gt_field)
     return [name for name in names if name in predictions and not _looks_annotated(samples, described, name)]
 
@@ -125,7 +127,7 @@ def groups(samples: Samples) -> dict[str, dict[str, Any]]:
 
 
 def prediction_fields(samples: Samples, gt_field: str) -> list[str]:
-    return schema.describe(samples).predictions_for(gt_field)
+    return known_predictions(samples, gt_field)
 
 
 def attributes(samples: Samples, gt_field: str) -> list[str]:
@@ -208,9 +210,15 @@ def _offer(samples: Samples, gt_field: str, pred_field: str, option: Option) -> 
 
 
 def _looks_annotated(samples: Samples, described: Fields, name: str) -> bool:
-    """Whether this is a field of labels with no recorded model and no confidences."""
+    """Whether this field has no recorded model, no confidences, and no name such as a model's output has."""
     if name not in described.names or name in described.written_by_models:
         return False
+    kind = described.kind_of(name)
+    # A predicted number or class often has no confidence, and then only its name tells it from a true one.
+    if kind not in fields.OBJECTS and _NAME_OF_AN_OUTPUT.search(name):
+        return False
+    if kind == fields.VALUE:
+        return True
     return not writing.in_use(samples, f"{described.label_path(name)}.confidence", among=_SAMPLES_FOR_LABELS)
 
 

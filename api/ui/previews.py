@@ -39,10 +39,13 @@ class Preview:
     groups: dict[str, str]
     notes: list[str]
 
+    @property
+    def group_lines(self) -> list[str]:
+        return [f"{name}: {text}" for name, text in self.groups.items()]
+
     def __str__(self) -> str:
         head = pd.DataFrame(self.rows, columns=self.columns).to_string(index=False, max_colwidth=24)
-        group_lines = [f"{name}: {text}" for name, text in self.groups.items()]
-        return "\n".join([f"{self.n_rows:,} rows", head, "", *group_lines])
+        return "\n".join([f"{self.n_rows:,} rows", head, "", *self.group_lines])
 
 
 def of_table(images: PathLike, labels: PathLike | None = None, **options: Any) -> Preview:
@@ -90,10 +93,10 @@ def of_pairs(pairs: PathLike) -> Preview:
         return _preview(pair_table.table, cells, {}, notes)
 
 
-def columns(table: PathLike, sheet: str | None) -> list[str]:
+def columns(table: PathLike, sheet: str | None, encoding: str | None = None) -> list[str]:
     """A table's columns, or none if it cannot be read."""
     try:
-        return list(read_table(table, people_table.KNOWN_COLUMNS, ReadOptions(sheet)).columns)
+        return list(read_table(table, people_table.KNOWN_COLUMNS, ReadOptions(sheet=sheet, encoding=encoding)).columns)
     except FairnessError:
         return []
 

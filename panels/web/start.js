@@ -4,17 +4,18 @@ import { Column, h, Hint, mui, Row, useColours } from "./ui.js";
 
 const { Box, Button, Typography } = mui;
 
+export const NEW_DATASET_FORMS = [
+  ["load_facet", "Load FACET"],
+  ["load_table", "Photos and a spreadsheet"],
+  ["load_coco", "COCO labels"],
+  ["load_pairs", "Pairs of faces"],
+];
+
 export const STEPS = [
   {
     title: "Load labelled photos",
     hint: "People, and the attributes to compare them by.",
-    forms: [
-      ["load_facet", "Load FACET"],
-      ["load_table", "Photos and a spreadsheet"],
-      ["load_coco", "COCO labels"],
-      ["load_pairs", "Pairs of faces"],
-      ["add_attributes", "Add attributes"],
-    ],
+    forms: [...NEW_DATASET_FORMS, ["add_attributes", "Add attributes"]],
   },
   {
     title: "Add a model's predictions",

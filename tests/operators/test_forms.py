@@ -3,7 +3,7 @@
 import pytest
 
 import fiftyone_fairness as fof
-from support.app_forms import PREFIX, form, send
+from support.app_forms import PREFIX, form, plain, send, shown
 
 
 def can_be_sent(operator, dataset, **params):
@@ -107,3 +107,85 @@ def test_evaluate_offers_annotations_only_on_request(fo, dataset):
 
     assert form("evaluate", dataset)["pred_field"].type.values == ["pred", "foreign"]
     assert {"second_annotator", "weight"} < set(form("evaluate", dataset, _any_field=True)["pred_field"].type.values)
+
+
+def test_evaluate_offers_no_measurement_as_the_prediction_of_a_number(fo, dataset):
+    for field in ("age", "height", "age_pred"):
+        dataset.set_values(field, [20.5, 30.5, 40.5, 50.5])
+
+    assert form("evaluate", dataset, gt_field="age")["pred_field"].type.values == ["age_pred"]
+    assert "height" in form("evaluate", dataset, gt_field="age", _any_field=True)["pred_field"].type.values
+
+
+def test_an_error_names_the_forms_field_and_leads_back_to_what_was_typed(dataset, scene):
+    table = chosen(scene.table([["person_id", "hair"], [1, "red"]], "hair.csv"))
+
+    output = shown("add_attributes", dataset, table=table, on="person_id")
+
+    message = plain(output["error"].view.description)
+    assert "Tick \u201cReplace attributes of the same names\u201d (under More options), or rename" in message
+    typed = output["_return"].view.to_json()["typed"]
+    assert (typed["table"], typed["on"]) == (table, "person_id")
+    assert plain(form("add_attributes", dataset, **typed)["_stopped"].view.description) == message
+
+
+def test_a_preview_that_fails_names_the_forms_field(dataset, scene):
+    table = chosen(scene.table([["what", "age"], ["x", 30], ["y", 40]], "nameless.csv"))
+    filled = {"images": chosen(scene.images), "labels": table}
+
+    blocked = form("load_table", dataset, **filled)["_blocked"]
+
+    assert "Fill in \u201cImage file column\u201d (under More options) with the one" in blocked.error_message
+    assert plain(blocked.view.description) == blocked.error_message
+    assert "More options" not in form("load_table", dataset, **filled, _more=True)["_blocked"].error_message
+
+
+def test_a_result_is_in_the_panels_units_and_not_a_block_of_code(dataset):
+    readout = plain(shown("evaluate", dataset, pred_field="pred")["readout"].default)
+
+    assert "**No group could be tested**" in readout
+    assert "| mAR, % | 50.0 (2.7 to 97.3) | 6, too few to judge |" in readout
+    assert "```" not in readout
+
+
+def test_an_audit_is_not_its_own_baseline(dataset):
+    fof.evaluate(dataset, "pred")
+    fof.evaluate(dataset, "pred", key="strict", min_confidence=0.6)
+
+    for operator in ("check", "write_report"):
+        assert form(operator, dataset, audit="pred")["baseline"].type.values == ["strict"]
+        assert not can_be_sent(operator, dataset, audit="pred", baseline="pred")
+        assert form(operator, dataset)["model"].view.label == "Weights file"
+
+
+def test_an_edit_of_a_suite_keeps_cases_that_the_form_could_not_make(dataset):
+    fof.evaluate(dataset, "pred")
+    cases = {"either": {"hair": ["curly", "wavy"]}, "all": {}}
+    fof.save_suite(dataset, "release", cases)
+    editing = {"name": "release", "_edits": "release"}
+
+    send("save_suite", dataset, **editing, _kept=["either", "all"], _groups=["hair = wavy"])
+    assert fof.list_suites(dataset)["release"] == {**cases, "hair = wavy": {"hair": "wavy"}}
+
+    with pytest.raises(AssertionError, match="will lose 2 cases: all, hair = wavy"):
+        send("save_suite", dataset, **editing, _kept=["either"])
+    send("save_suite", dataset, **editing, _kept=["either"], _replace=True)
+    assert fof.list_suites(dataset)["release"] == {"either": cases["either"]}
+
+
+def test_a_renamed_view_fails_only_its_own_case(dataset):
+    audit = fof.evaluate(dataset, "pred")
+    dataset.save_view("park", dataset.limit(1))
+    fof.save_suite(dataset, "release", {"outdoors": "park", "curly": {"hair": "curly"}})
+    fof.save_suite(dataset, "only", {"outdoors": "park"})
+    dataset.update_saved_view_info("park", {"name": "garden"})
+
+    with pytest.warns(fof.FairnessWarning, match="'outdoors' is not scored, and may be the worst"):
+        result, nothing = (fof.run_suite(dataset, name, [audit]) for name in ("release", "only"))
+
+    assert result.table["value"].tolist() == pytest.approx([float("nan"), 0.35], nan_ok=True)
+    assert (list(result.unscored), result.summary["too_small"][0]) == (["outdoors"], ["curly"])
+    assert "not scored" in str(nothing).splitlines()[2]
+    assert (
+        "| outdoors | not scored |" in shown("run_suite", dataset, name="release", models=["pred"])["readout"].default
+    )

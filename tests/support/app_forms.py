@@ -25,3 +25,22 @@ def send(name, dataset, /, **params):
     validation = ValidationContext(context, operator.resolve_input(context), operator)
     assert not validation.invalid, validation.to_json()
     return operator.run(context, lambda share, label: None)
+
+
+def shown(name, dataset, /, **params):
+    """The fields of what the App shows after a run with just these values, whether it ends well or stops."""
+    from fiftyone_fairness.api.json_values import to_json
+    from fiftyone_fairness.errors import FairnessError, collect_notes
+
+    operator, context = _operator_and_context(name, dataset, params)
+    try:
+        with collect_notes() as notes:
+            result = to_json({**operator.run(context, lambda share, label: None), "notes": notes})
+    except FairnessError as error:
+        result = {"error": str(error)}
+    return operator.output(context, result).type.properties
+
+
+def plain(markdown):
+    """The text without the backslashes that keep Markdown from reading it."""
+    return markdown.replace("\\", "")
