@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from fiftyone_fairness.analysis import accounting, queries, wording
+from fiftyone_fairness.analysis.findings import explaining
 from fiftyone_fairness.analysis.findings.inquiry import Inquiry
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import Outcomes
@@ -83,7 +84,7 @@ class Summary:
     def qualification(self) -> str:
         """What the headline does and does not mean."""
         if not self.table.searched:
-            return "This says nothing about any group. Add attributes, or use by_group on a derived one."
+            return "This says nothing about any group of people. Add attributes, or look for slices with discover."
         if not self._searched:
             return "A test needs 10 people in a group and 10 outside it. This does not show that there is no gap."
         searched = " and in ".join(metric.noun for metric in self._searched)
@@ -104,6 +105,27 @@ class Summary:
                 if (finding["group"], finding["concept"]) not in known:
                     sentences.append(finding["sentence"])
         return sentences
+
+    def worse_conditions(self, metric: Metric) -> list[Finding]:
+        return self.inquiry.conditions(metric).to_dict("records")
+
+    @property
+    def about_conditions(self) -> str:
+        """What the search of conditions found, in whole sentences. Empty if none could be tested."""
+        searched = " and in ".join(metric.noun for metric in self.errors if self.inquiry.condition_tests(metric))
+        if not searched:
+            return ""
+        worse = {wording.label(row["group"]) for metric in self.errors for row in self.worse_conditions(metric)}
+        if worse:
+            return (
+                f"The model works worse under {counted(len(worse), 'condition')}. Conditions describe the photo and "
+                f"not the person, and were searched apart, for gaps in {searched}."
+            )
+        return f"Under no condition of the photos is the model shown to work worse, in {searched}. It still may."
+
+    def why_it_fades(self, finding: Finding) -> str:
+        """Which covariate removes a finding's gap. Empty if the adjusted gap is still clear."""
+        return explaining.sentence(self.table, finding) if explaining.fades(finding) else ""
 
     def blind_spots(self, metric: Metric) -> pd.DataFrame:
         spots = self.inquiry.coverage(metric)

@@ -6,11 +6,13 @@ from functools import cached_property
 
 import pandas as pd
 
+from fiftyone_fairness.analysis.conditions import CONDITIONS
 from fiftyone_fairness.analysis.findings import coverage, ranking, search
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
 from fiftyone_fairness.core.values import Value
 
+CONDITION = "condition"
 _COLUMNS_OF_CONTAINERS = {"group", "restates", "adjusted_for"}
 
 
@@ -55,6 +57,31 @@ class Inquiry:
                 tests = search.confirmed(tests, self.as_failures.tests(counterpart, searched))
             self._tests[metric.name, searched] = tests
         return self._tests[metric.name, searched]
+
+    def conditions(self, metric: Metric, *, folded: bool = False) -> pd.DataFrame:
+        """The conditions under which the model works worse. They are corrected apart from findings about people."""
+
+        def worse_conditions() -> pd.DataFrame:
+            worse = [test for test in self.condition_tests(metric) if test.worse]
+            return ranking.findings(self.table, worse, folded=folded).assign(family=CONDITION)
+
+        return self.kept(("conditions", metric.name, folded), worse_conditions)
+
+    def condition_names(self, metric: Metric) -> list[str]:
+        """A condition that the user named as an attribute is searched with those instead."""
+        derived = [name for name, attribute in self.table.attributes.items() if attribute.derived]
+        return [name for name in derived if name in CONDITIONS and name not in metric.blind_to]
+
+    def condition_tests(self, metric: Metric) -> list[search.Test]:
+        key = (metric.name, CONDITION)
+        if key not in self._tests:
+            names = self.condition_names(metric)
+            tests = search.search_values(self.table, metric, names) if names else []
+            if self.as_failures is not None and metric.name in (other.name for other in self.as_failures.table.metrics):
+                counterpart = self.as_failures.table.metric(metric.name)
+                tests = search.confirmed(tests, self.as_failures.condition_tests(counterpart))
+            self._tests[key] = tests
+        return self._tests[key]
 
     def kept(self, key: Hashable, make: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """A table that is made once. Each caller gets a copy, down to its dicts and lists."""

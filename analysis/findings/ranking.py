@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fiftyone_fairness.analysis import wording
+from fiftyone_fairness.analysis.conditions import BOX_SIZE, HEIGHT
 from fiftyone_fairness.analysis.findings.folding import fold
 from fiftyone_fairness.analysis.findings.search import PRIMARY, Test
 from fiftyone_fairness.analysis.outcomes import Outcomes
@@ -84,6 +85,9 @@ def _confounders(table: Outcomes, test: Test) -> list[str]:
     if not test.metric.is_mean:
         return []
     names = [name for name in table.attributes if fold_name(name) in _CONDITIONS]
+    if HEIGHT in test.group and table.attributes[HEIGHT].derived:
+        # Height is size over again, so size is no rival explanation for it.
+        names = [name for name in names if name != BOX_SIZE]
     if test.concept is None and len(table.concepts) > 1 and not test.mixed_with_class:
         names = [*table.like_for_like(test.metric), *names]
     return [name for name in names if name not in test.group and name not in test.metric.blind_to]

@@ -71,6 +71,12 @@ def search(table: Outcomes, metric: Metric, names: Sequence[str]) -> list[Test]:
     return [*_corrected(primary, PRIMARY, metric, halves), *_corrected(exploratory, EXPLORATORY, metric, halves)]
 
 
+def search_values(table: Outcomes, metric: Metric, names: Sequence[str]) -> list[Test]:
+    """Test each value and nothing else, as one family."""
+    halves = {name for name in names if _splits_in_two(table.attributes[name])}
+    return _corrected(list(_Comparer(table, metric, names).values()), PRIMARY, metric, halves)
+
+
 def confirmed(tests: Sequence[Test], as_failures: Sequence[Test]) -> list[Test]:
     """Mark the findings that absent people could have made: those that the search with them as failures lacks."""
     standing = {(test.who, test.worse) for test in as_failures if test.survives}

@@ -8,11 +8,13 @@ import numpy as np
 
 from fiftyone_fairness.analysis import attributes
 from fiftyone_fairness.analysis.attributes import Attribute, Ints
+from fiftyone_fairness.analysis.conditions import BOX_SIZE, HEAD_COUNT
 from fiftyone_fairness.analysis.outcomes import CONCEPT
 from fiftyone_fairness.core import facet
 from fiftyone_fairness.core.columns import Scenes
 from fiftyone_fairness.core.values import UNKNOWN_WORDS, fold, fold_name, is_number
 from fiftyone_fairness.errors import listing, no_such, warn
+from fiftyone_fairness.evaluators.shared import conditions
 from fiftyone_fairness.evaluators.shared.clusters import SUBJECT
 from fiftyone_fairness.evaluators.shared.labels import SECOND_CLASS
 from fiftyone_fairness.evaluators.shared.rows import CROWD_FLAGS, SceneRows
@@ -24,8 +26,7 @@ UNREAD = ("skin_tone_votes", "skin_tone_na_votes", "marked_na", "keypoints", "co
 
 _NOT_ABOUT_PEOPLE = {fold_name(name) for name in (*UNREAD, "num_keypoints", "supercategory", "frame_number")}
 _MOST_DETECTED_VALUES = 60
-_BOX_EDGES, _BOX_NAMES = (0.01, 0.05, 0.2), ("under 1%", "1-5%", "5-20%", "20% or more")
-_HEAD_EDGES, _HEAD_NAMES = (2, 3, 6), ("1", "2", "3-5", "6 or more")
+_ALWAYS_DERIVED = ("label", BOX_SIZE, HEAD_COUNT)
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,9 @@ def describe(rows: SceneRows, people: Ints, images: Ints, grouping: Grouping, al
     cells = cells_of(scenes, people)
     of_labels = _label_fields(scenes)
     of_images = {name for name in scenes.fields if _is_empty(of_labels.get(name, ()))}
-    derived = _derive(rows, people, grouping)
+    derived = _derive(rows, people, images, grouping)
+    # What was measured of the photos has fixed levels, so it comes as a derived attribute and not as a field.
+    cells = {name: values for name, values in cells.items() if not conditions.is_measured(name, values)}
     available = {fold_name(name): name for name in [*also, *derived, *cells]}
     for asked in [*(grouping.names or ()), *grouping.bins]:
         if fold_name(asked) not in available:
@@ -89,9 +92,12 @@ def describe(rows: SceneRows, people: Ints, images: Ints, grouping: Grouping, al
             attribute = _built(name, cells[name], for_images, grouping)
             table[f"{name}_attribute" if name == CONCEPT else name] = attribute.padded(len(images) - len(for_images))
         elif name in derived:
-            table[name] = derived[name].padded(len(images))
+            table[name] = derived[name]
+    # An attribute of the user's keeps its name, in whatever way that is spelled.
+    taken = set(map(fold_name, table))
     for name, attribute in derived.items():
-        table.setdefault(name, replace(attribute, derived=True).padded(len(images)))
+        if name not in table and (name in _ALWAYS_DERIVED or fold_name(name) not in taken):
+            table[name] = replace(attribute, derived=True)
     return Described(table, of_images, passed_over)
 
 
@@ -148,26 +154,14 @@ def _read_tutorial_style(cells: dict[str, list[Any]]) -> None:
     cells.setdefault("skin_tone_group", [facet.tone_groups(tones) for tones in cells["skin_tone"]])
 
 
-def _derive(rows: SceneRows, people: Ints, grouping: Grouping) -> dict[str, Attribute]:
-    truth = rows.scenes.truth
-    label = attributes.build("label", truth.labels[people].tolist(), categorical=True)
-    derived = {"label": label} if label.values else {}
-    area = truth.boxes[people, 2] * truth.boxes[people, 3]
-    if np.isnan(area).all():
-        return derived
-    heads = np.bincount(truth.images[rows.people], minlength=len(rows.scenes.ids))[truth.images[people]]
-    # Rounding keeps a box of exactly 1% out of the bin below.
-    derived["box_size"] = _binned("box_size", np.round(area, 12), grouping, _BOX_EDGES, _BOX_NAMES)
-    derived["people_per_image"] = _binned("people_per_image", heads.astype(float), grouping, _HEAD_EDGES, _HEAD_NAMES)
-    return derived
-
-
-def _binned(name: str, numbers: Any, grouping: Grouping, edges: Sequence[float], names: Sequence[str]) -> Attribute:
-    """Cut at the user's edges, or else at the usual ones, which have names."""
-    chosen = grouping.edges(name)
-    if chosen is None:
-        return attributes.binned(name, numbers, edges, names)
-    return attributes.binned(name, numbers, chosen)
+def _derive(rows: SceneRows, people: Ints, images: Ints, grouping: Grouping) -> dict[str, Attribute]:
+    """The label and the conditions, with a row for each person and then for each image."""
+    scenes = rows.scenes
+    label = attributes.build("label", scenes.truth.labels[people].tolist(), categorical=True)
+    of_people = {"label": label} if label.values else {}
+    of_people |= conditions.of_boxes(scenes, rows.people, people, grouping.edges)
+    of_photos = conditions.of_photos(scenes, np.concatenate((scenes.truth.images[people], images)), grouping.edges)
+    return {name: attribute.padded(len(images)) for name, attribute in of_people.items()} | of_photos
 
 
 def _describes_people(name: str, cells: list[Any]) -> bool:
