@@ -6,6 +6,8 @@
   const { datasetName, useSetDataset } = window.__fos__;
   const shell = new URL("shell.js", document.currentScript.src).href;
   const Shell = lazy(() => import(shell));
+  // These two serve the forms, which can be used while the panel is closed.
+  for (const name of ["form_return.js", "welcome.js"]) import(new URL(name, shell).href);
 
   registerComponent({
     name: "DisparityView",
