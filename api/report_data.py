@@ -89,6 +89,8 @@ def _model_as_data(model: Model, paths: bool) -> dict[str, Any]:
         "notes": [*summary.limits(), *summary.accounting()],
         "overall": summary.overall,
         "findings": summary.inquiry.findings(model.metric),
+        "conditions": summary.inquiry.conditions(model.metric),
+        "other_conditions": None if other is None else summary.inquiry.conditions(other),
         "blind_spots": summary.blind_spots(model.metric),
         "groups": model.groups,
         "other_error": None if other is None else other.name,
