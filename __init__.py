@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.datasets.loading import load_coco, load_facet, load_table
     from fiftyone_fairness.api.datasets.pairs import load_pairs
     from fiftyone_fairness.api.datasets.suites import SuiteResult, delete_suite, list_suites, run_suite, save_suite
+    from fiftyone_fairness.api.fixes.choosing import ThresholdChoice, choose_threshold
     from fiftyone_fairness.api.reporting import write_report
     from fiftyone_fairness.api.tables import evaluate_table
     from fiftyone_fairness.api.verification import evaluate_pairs
@@ -50,6 +51,7 @@ __all__ = [
     "Gap",
     "Parity",
     "SuiteResult",
+    "ThresholdChoice",
     "VerificationReport",
     "Workflow",
     "add_attributes",
@@ -57,6 +59,7 @@ __all__ = [
     "apply_detector",
     "biometric_summary",
     "check",
+    "choose_threshold",
     "compare",
     "delete_audit",
     "delete_suite",
@@ -103,6 +106,7 @@ _MODULES = {
     "api.tables": ("evaluate_table",),
     "api.verification": ("evaluate_pairs",),
     "checks.engine.results": ("CheckReport", "CheckResult"),
+    "api.fixes.choosing": ("ThresholdChoice", "choose_threshold"),
     "errors": ("FairnessError", "FairnessWarning"),
     "evaluators.shared.workflow": ("Workflow",),
 }

@@ -16,6 +16,7 @@ from fiftyone_fairness.analysis.exhibits import Exhibit
 from fiftyone_fairness.analysis.left_out import LeftOut
 from fiftyone_fairness.analysis.metrics import SHARE, Metric
 from fiftyone_fairness.analysis.parts import Cause, Entries, RankedBoxes, Shown
+from fiftyone_fairness.analysis.sweeps import Sweep
 from fiftyone_fairness.analysis.units import Units
 from fiftyone_fairness.core.values import UNKNOWN, Value, fold_name
 from fiftyone_fairness.errors import FairnessError, no_such
@@ -99,6 +100,12 @@ class Evidence:
     def ranked_boxes(self, table: "Outcomes", concept: object) -> RankedBoxes | None:
         """A detector's matches and false positives, from which both can be counted at any threshold."""
         return None
+
+    def sweep(self, table: "Outcomes", metric: str | None, concept: object) -> Sweep:
+        """Both errors at any threshold. `metric` names the kind of recall, where there are several."""
+        raise FairnessError(
+            "This audit has no threshold to move. Detection, keypoints, yes-or-no scores and face verification have."
+        )
 
     def recall_curves(self) -> list[str]:
         """The kinds of curve of recall, which have intervals."""

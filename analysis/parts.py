@@ -27,11 +27,11 @@ class Entries:
 
 
 class Cause(NamedTuple):
-    """One reason for misses: the recall that is lost to it, and the people that it touches."""
+    """One reason for misses: the recall that is lost to it, and the rows of the people that it touches."""
 
     cause: str
     lost: float
-    n: int
+    rows: Ints
 
 
 @dataclass(frozen=True)

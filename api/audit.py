@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 
-from fiftyone_fairness.analysis import accounting, details, queries, wording
+from fiftyone_fairness.analysis import accounting, details, queries, thresholds, wording
 from fiftyone_fairness.analysis.evidence import classes, curves, misses, objects, pairs, parity
 from fiftyone_fairness.analysis.evidence.biometrics import VerificationReport
 from fiftyone_fairness.analysis.evidence.classes import ClassReport
@@ -16,7 +16,7 @@ from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
 from fiftyone_fairness.analysis.parts import Shown
 from fiftyone_fairness.analysis.results import Estimate, Gap
 from fiftyone_fairness.analysis.stored.record import Record
-from fiftyone_fairness.api.arguments import amount, names_list, optional_names, share
+from fiftyone_fairness.api.arguments import amount, names_list, numbers, optional_names, share
 from fiftyone_fairness.core.values import Value
 from fiftyone_fairness.errors import FairnessError, warn
 from fiftyone_fairness.reports import plots, printouts
@@ -421,6 +421,34 @@ class Audit:
         key = ("curve", kind, repr(resolved), repr(concept))
         return self.inquiry.kept(key, lambda: curves.curve(self.outcomes, kind, resolved, concept))
 
+    def thresholds(
+        self, attribute: str, *, at: Sequence[float] | None = None, concept: Any = None, metric: str | None = None
+    ) -> pd.DataFrame:
+        """List what each threshold gives every group, and what it costs. Nothing is matched again.
+
+        Args:
+            attribute: the groups are its values.
+            at: the thresholds. By default about 100, from lenient to strict.
+            concept: count only the people of this class.
+            metric: for person detection and keypoints, "mar" or "ar75". By default, recall means found at IoU 0.5.
+
+        Returns:
+            A row for each `threshold` and group: its `recall, low, high, n`; its `gap` to everyone else; `largest_gap`,
+            which is how far the worst group of 10 or more is behind; and the second error for everyone, as `fppi`,
+            `fpr` or `fmr`, with its `_low` and `_high`. Where a group has a second error, `group_fpr` or the like
+            holds it.
+
+        Example:
+            >>> audit.thresholds("hair", at=[0.5])[["threshold", "hair", "recall", "fppi"]]
+               threshold   hair  recall  fppi
+            0        0.5  curly    0.75   0.0
+            1        0.5   wavy    1.00   0.0
+        """
+        steps = None if at is None else numbers(at, "at")
+        key = ("thresholds", attribute, repr(steps), repr(concept), metric)
+        asked = thresholds.question(self.outcomes, attribute, concept, metric)
+        return self.inquiry.kept(key, lambda: thresholds.prices(asked, steps))
+
     def class_report(self, group: GroupSpec | None = None, *, zero_division: float | None = None) -> ClassReport:
         """Count a group's hits and errors for each class.
 
@@ -548,7 +576,13 @@ class Audit:
         return details.of_attribute(self.outcomes, self.outcomes.name_of(attribute), concept)
 
     def view(
-        self, group: GroupSpec | None = None, *, concept: Any = None, missed: bool = False, patches: bool = False
+        self,
+        group: GroupSpec | None = None,
+        *,
+        concept: Any = None,
+        missed: bool = False,
+        patches: bool = False,
+        cause: str | None = None,
     ) -> "Samples":
         """Show exactly a group's people, each with the prediction that matched them or came nearest.
 
@@ -558,6 +592,7 @@ class Audit:
             missed: only people who are unmatched at IoU 0.5, or wrongly classified. `docs/workflows.md` says what it
                 means for the other tasks.
             patches: a tile for each person, rather than their images.
+            cause: only the people whom `why_missed` counts for this cause, such as "box too loose".
 
         Returns:
             A FiftyOne view.
@@ -570,6 +605,8 @@ class Audit:
         rows = table.members(table.resolve(group)) & table.in_concept(concept)
         if missed:
             rows &= table.missed
+        if cause is not None:
+            rows &= misses.with_cause(table, cause)
         return home.view(table.evidence.shown(table, rows, patches), patches=patches, beside={})
 
     def subset(self, view: "Samples") -> "Audit":

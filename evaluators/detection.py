@@ -51,6 +51,7 @@ class DetectionOptions(Options):
     )
     use_masks: bool = kinds.use_masks_option()
     min_confidence: float = option(kinds.SHARE, "Confidence threshold", "Another name for the threshold", 0.0)
+    target_fppi: float | None = kinds.target_fppi_option()
     classes: Sequence[str] | None = option(
         kinds.NAMES, "Classes to audit", "The classes to audit. By default, all", offers=kinds.TRUE_CLASSES
     )
@@ -116,7 +117,7 @@ def score(rows: SceneRows, options: DetectionOptions) -> TaskScores:
     truths = np.flatnonzero(audited[classes.of_truth] & rows.ran[truth.images])
     problem = _problem(rows, options, classes, truths, predictions, confidence, ignorable)
     matched = _match(problem, options, objects, len(truth))
-    thresholds = _thresholds(options, classes, objects, matched)
+    thresholds = _thresholds(rows, options, classes, objects, matched)
     return _Table(rows, options, classes, objects, matched, thresholds).scores(predictions, confidence)
 
 
@@ -199,8 +200,17 @@ def _rows_of(objects: Ints, n_truths: int) -> Ints:
     return rows
 
 
-def _thresholds(options: DetectionOptions, classes: _Classes, objects: Ints, matched: _Matched) -> Floats:
+def _thresholds(
+    rows: SceneRows, options: DetectionOptions, classes: _Classes, objects: Ints, matched: _Matched
+) -> Floats:
     """Each class's confidence threshold."""
+    if options.target_fppi is not None:
+        if options.threshold is not None or options.min_confidence:
+            raise FairnessError("target_fppi sets the threshold, so leave threshold and min_confidence out.")
+        problem = matched.problem
+        false_confidences = problem.confidences[matched.counted & ~matched.hit]
+        by_cost = person_matches.by_its_cost(rows, options.target_fppi, false_confidences, problem.predictions)
+        return np.full(len(classes.names), by_cost)
     if options.threshold != F1_OPTIMAL:
         fixed = (options.min_confidence or 0.5) if options.threshold is None else options.threshold
         return np.full(len(classes.names), fixed, dtype=float)
@@ -266,6 +276,7 @@ class _Table:
             main_layer=matched.main,
             ap_layers=self._ap_layers(),
             thresholds=self.thresholds[np.argsort(self.label_of)].tolist(),
+            target_fppi=self.options.target_fppi,
         )
         return TaskScores(
             metrics=_metrics(list(evidence.ap_layers)),

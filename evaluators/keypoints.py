@@ -34,6 +34,7 @@ _FILL = 0.53
 @dataclass(frozen=True, kw_only=True)
 class KeypointOptions(Options):
     min_confidence: float = kinds.min_confidence_option()
+    target_fppi: float | None = kinds.target_fppi_option()
     sigmas: Sequence[float] = option(
         kinds.NUMBERS,
         "Sigmas",
@@ -72,7 +73,9 @@ def score(rows: SceneRows, options: KeypointOptions) -> TaskScores:
         overlap=similarity.to_points,
         excusing_overlap=similarity.to_region,
     )
-    settings = Settings(options.min_confidence, options.max_detections, overlap=OKS, metrics=METRICS)
+    settings = Settings(
+        options.min_confidence, options.target_fppi, options.max_detections, overlap=OKS, metrics=METRICS
+    )
     return person_matches.score(rows, problem, settings)
 
 

@@ -20,6 +20,7 @@ from fiftyone_fairness.evaluators.task import OnDatasets, Task, TaskScores
 @dataclass(frozen=True, kw_only=True)
 class OpenVocabularyOptions(Options):
     min_confidence: float = kinds.min_confidence_option()
+    target_fppi: float | None = kinds.target_fppi_option()
     use_masks: bool = kinds.use_masks_option()
     max_detections: int | None = kinds.max_detections_option(matching.MAX_PREDICTIONS)
 
@@ -61,9 +62,8 @@ def score(rows: SceneRows, options: OpenVocabularyOptions) -> TaskScores:
         cap_groups=predicted.images[predictions] * len(names) + predicted_class[predictions],
         overlap=overlap_if_named,
     )
-    return person_matches.score(
-        rows, problem, Settings(options.min_confidence, options.max_detections, options.use_masks)
-    )
+    settings = Settings(options.min_confidence, options.target_fppi, options.max_detections, options.use_masks)
+    return person_matches.score(rows, problem, settings)
 
 
 def _naming_a_class(true_classes: Ints, predicted_class: Ints, names: list[str | None]) -> Bools:

@@ -119,6 +119,11 @@ def min_confidence_option() -> Any:
     return option(SHARE, "Confidence threshold", hint, 0.0, usual=True)
 
 
+def target_fppi_option() -> Any:
+    hint = "Set the threshold by its cost: the lowest with at most so many false positives per image, such as 0.1"
+    return option(AMOUNT, "Target false positives per image", hint)
+
+
 def use_masks_option() -> Any:
     hint = "Match by mask IoU rather than by box. People without a mask are left out"
     return option(FLAG, "Match by mask rather than by box", hint, False, usual=True, offers=IF_MASKS)

@@ -23,6 +23,7 @@ from fiftyone_fairness.evaluators.task import OnDatasets, Task, TaskScores
 @dataclass(frozen=True, kw_only=True)
 class PersonDetectionOptions(Options):
     min_confidence: float = kinds.min_confidence_option()
+    target_fppi: float | None = kinds.target_fppi_option()
     use_masks: bool = kinds.use_masks_option()
     classes: Sequence[str] | None = option(
         kinds.NAMES, "Classes to audit", "The true labels to audit. By default, the people", offers=kinds.TRUE_CLASSES
@@ -64,9 +65,8 @@ def score(rows: SceneRows, options: PersonDetectionOptions) -> TaskScores:
         cap_groups=prediction_groups,
         overlap=partial(overlaps.of_masks if options.use_masks else overlaps.of_boxes, scenes),
     )
-    return person_matches.score(
-        rows, problem, Settings(options.min_confidence, options.max_detections, options.use_masks)
-    )
+    settings = Settings(options.min_confidence, options.target_fppi, options.max_detections, options.use_masks)
+    return person_matches.score(rows, problem, settings)
 
 
 def accepts(kinds_of_fields: fields.Kinds) -> bool:

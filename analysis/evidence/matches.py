@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fiftyone_fairness.analysis import wording
 from fiftyone_fairness.analysis.attributes import Bools, Floats
-from fiftyone_fairness.analysis.evidence import curves
-from fiftyone_fairness.analysis.metrics import AR50, FPPI, MAR, Metric
+from fiftyone_fairness.analysis.evidence import boxes, curves
+from fiftyone_fairness.analysis.metrics import AR50, AR75, FPPI, MAR, Metric
 from fiftyone_fairness.analysis.outcomes import Evidence, Group, Outcomes
 from fiftyone_fairness.analysis.parts import Cause, Entries, RankedBoxes, Shown
-from fiftyone_fairness.errors import FairnessError, listing
+from fiftyone_fairness.analysis.sweeps import Sweep
+from fiftyone_fairness.errors import FairnessError, check_choice, listing
 
 NEAR_IOU = 0.1
+AT_75 = 5
+"""The position of 0.75 among the overlap thresholds."""
 IOU, OKS = "IoU", "OKS"
 NOTHING_NEAR, TOO_LOOSE, POINTS_OFF = "no prediction near", "box too loose", "keypoints too far off"
 TAKEN, BELOW_THRESHOLD, OVER_THE_CAP = "taken by a neighbour", "below the confidence threshold", "beyond max_detections"
@@ -43,6 +45,7 @@ class MatchEvidence(Evidence):
         false_positives: None in an audit that was stored in format 1 or 2.
         truth_labels, predicted_labels: the labels that were counted as people.
         bystanders_unlabelled: whether the images are known to hold people who have no label.
+        target_fppi: the false positives per image that `min_confidence` was set for, if it was.
     """
 
     explains_misses = True
@@ -62,10 +65,11 @@ class MatchEvidence(Evidence):
     truth_labels: tuple[str, ...] = ()
     predicted_labels: tuple[str, ...] = ()
     bystanders_unlabelled: bool = False
+    target_fppi: float | None = None
 
     @property
     def threshold_text(self) -> str:
-        return wording.at_confidence(self.min_confidence)
+        return boxes.threshold_text(self.min_confidence, self.target_fppi)
 
     def statements(self) -> list[str]:
         said = []
@@ -77,7 +81,7 @@ class MatchEvidence(Evidence):
             )
         if self.capped_iou is not None:
             said.append("Some images have more predictions than max_detections allows, and only the surest count.")
-        if not self.min_confidence:
+        if not self.min_confidence and self.target_fppi is None:
             said.append(
                 "No confidence threshold was set, so even the faintest prediction counts. That can hide a gap, and "
                 "it inflates false positives. Set min_confidence to the threshold that you deploy."
@@ -100,6 +104,9 @@ class MatchEvidence(Evidence):
         differences = super().comparable_with(candidate)
         if not isinstance(candidate, MatchEvidence) or candidate.overlap != self.overlap:
             raise FairnessError("One audit scores poses and the other does not. Compare audits of one task.")
+        if self.target_fppi is not None and self.target_fppi == candidate.target_fppi:
+            # Two models' confidences have different scales, so at one cost their thresholds are bound to differ.
+            differences = []
         if candidate.use_masks != self.use_masks:
             differences.append("One audit matches masks, and the other boxes.")
         if candidate.max_detections != self.max_detections:
@@ -123,6 +130,13 @@ class MatchEvidence(Evidence):
             has_threshold=self.min_confidence > 0,
         )
 
+    def sweep(self, table: Outcomes, metric: str | None, concept: object) -> Sweep:
+        layers = {AR50.name: [0], AR75.name: [AT_75], MAR.name: list(range(len(self.ious)))}
+        name = AR50.name if metric is None else table.metric(metric).name
+        check_choice("metric", name, layers)
+        found_up_to = self.matched_confidence[:, layers[name]]
+        return boxes.sweep(table, concept, table.metric(name), found_up_to, self.min_confidence)
+
     def recall_curves(self) -> list[str]:
         return ["confidence", "iou"]
 
@@ -135,8 +149,9 @@ class MatchEvidence(Evidence):
         return curves.recall_at(table, group, rows, np.round(self.ious, 2), list(found_by_iou))
 
     def causes(self, table: Outcomes, rows: Bools) -> list[Cause]:
+        positions = np.flatnonzero(rows)
         return [
-            Cause(cause, table.mean_over(rows, applies), int(applies.any(axis=1).sum()))
+            Cause(cause, table.mean_over(rows, applies), positions[applies.any(axis=1)])
             for cause, applies in self._where_causes_apply(rows).items()
         ]
 

@@ -7,17 +7,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fiftyone_fairness.analysis import metrics, wording
+from fiftyone_fairness.analysis import metrics
 from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
-from fiftyone_fairness.analysis.evidence import classes, curves
+from fiftyone_fairness.analysis.evidence import boxes, classes, curves
 from fiftyone_fairness.analysis.evidence.several_classes import CallEvidence
 from fiftyone_fairness.analysis.exhibits import Exhibit
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Evidence, Group, Outcomes
 from fiftyone_fairness.analysis.parts import Entries, RankedBoxes, Shown
 from fiftyone_fairness.analysis.scope import Scope
+from fiftyone_fairness.analysis.sweeps import Sweep
 from fiftyone_fairness.analysis.units import Units
-from fiftyone_fairness.errors import FairnessError, listing
+from fiftyone_fairness.errors import FairnessError, check_choice, listing
 
 COCO, VOC = "coco", "voc"
 
@@ -59,6 +60,7 @@ class ObjectEvidence(CallEvidence):
         main_layer: the position of the audit's IoU among them.
         ap_layers: the layers that each kind of AP averages.
         thresholds: each label's confidence threshold.
+        target_fppi: the false positives per image that they were set for, if they were.
     """
 
     predictions: Predictions
@@ -69,13 +71,14 @@ class ObjectEvidence(CallEvidence):
     main_layer: int
     ap_layers: dict[str, list[int]]
     thresholds: list[float]
+    target_fppi: float | None = None
 
     @property
     def threshold_text(self) -> str:
         distinct = set(self.thresholds)
         if len(distinct) > 1:
             return "at each class's best threshold"
-        return wording.at_confidence(max(distinct, default=0))
+        return boxes.threshold_text(max(distinct, default=0), self.target_fppi)
 
     def statements(self) -> list[str]:
         counted = [self.labels[position] for position in np.union1d(self.calls.label, self.predictions.label)]
@@ -87,6 +90,8 @@ class ObjectEvidence(CallEvidence):
     def comparable_with(self, candidate: Evidence) -> list[str]:
         differences = super().comparable_with(candidate)
         if isinstance(candidate, ObjectEvidence):
+            if self.target_fppi is not None and self.target_fppi == candidate.target_fppi:
+                differences = []
             rules = [f"{side.matching.upper()}'s at IoU {side.ious[side.main_layer]:.2g}" for side in (self, candidate)]
             if rules[0] != rules[1]:
                 differences.append(f"The audits differ in matching: {rules[0]}, and {rules[1]}.")
@@ -136,6 +141,11 @@ class ObjectEvidence(CallEvidence):
             false_counts=np.where(table.people, np.nan, counts),
             has_threshold=any(self.thresholds),
         )
+
+    def sweep(self, table: Outcomes, metric: str | None, concept: object) -> Sweep:
+        check_choice("metric", metric, (None, metrics.TPR.name))
+        current = self.thresholds[0] if len(set(self.thresholds)) == 1 else None
+        return boxes.sweep(table, concept, table.metrics[0], self.match_confidence[:, None], current)
 
     def trade_off_curves(self) -> list[str]:
         return ["pr"]

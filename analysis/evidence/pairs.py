@@ -18,11 +18,13 @@ from fiftyone_fairness.analysis.exhibits import Exhibit
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import Evidence, Group, Outcomes
 from fiftyone_fairness.analysis.parts import Shown
+from fiftyone_fairness.analysis.sweeps import Sweep
 from fiftyone_fairness.analysis.units import Units
 from fiftyone_fairness.core.values import UNKNOWN, Value
 from fiftyone_fairness.errors import FairnessError, check_choice, no_such
 
 _DET_POINTS = 60
+_MATCHED = Metric("recall", "Genuine pairs matched", "the share of genuine pairs matched", unit="genuine pairs")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -114,6 +116,29 @@ class PairEvidence(Evidence):
         if metric.form == metrics.PAIRS and self.other_cluster is not None:
             return replace(units, other_clusters=self.other_cluster[units.rows])
         return units
+
+    def sweep(self, table: Outcomes, metric: str | None, concept: object) -> Sweep:
+        check_choice("metric", metric, (None, _MATCHED.name))
+        impostors = table.people & ~self.genuine
+        impostor_scores = np.sort(self.similarity[impostors & ~np.isnan(self.similarity)])
+        if not len(impostor_scores):
+            raise FairnessError("There is no impostor pair with a score, so no threshold has a cost. Add some.")
+        # Similarities have no fixed scale. So the thresholds are impostors' scores, for ever fewer false matches.
+        steps = np.unique(impostor_scores[-_spaced_ranks(len(impostor_scores))])
+        return Sweep(
+            recall=_MATCHED,
+            second_error=table.metric("fmr"),
+            positives=np.flatnonzero(self.genuine),
+            found_up_to=self.similarity[self.genuine, None],
+            exposed=impostors,
+            false_rows=np.flatnonzero(impostors),
+            false_confidence=self.similarity[impostors],
+            current=self.thresholds[0],
+            current_false_counts=table.scores["fmr"],
+            steps=steps,
+            sign=self.sign,
+            strictly_above=True,
+        )
 
     def trade_off_curves(self) -> list[str]:
         return ["det"]

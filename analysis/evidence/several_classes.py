@@ -160,13 +160,13 @@ class AnswerEvidence(Evidence):
         return curves.recall_by_confidence(table, group, rows, confidence_if_right[rows, None])
 
     def causes(self, table: Outcomes, rows: Bools) -> list[Cause]:
-        wrong = rows & table.missed
-        labels, label_of_row, counts = np.unique(self.predicted[wrong], return_inverse=True, return_counts=True)
+        wrong = np.flatnonzero(rows & table.missed)
+        labels, label_of_row = np.unique(self.predicted[wrong], return_inverse=True)
         weights = np.ones(len(table)) if table.weights is None else table.weights
         lost = np.bincount(label_of_row, weights[wrong], len(labels)) / (weights[rows].sum() or 1)
         causes = [
-            Cause(f"mistaken for {label}" if label else "no prediction", share, count)
-            for label, share, count in zip(labels.tolist(), lost.tolist(), counts.tolist(), strict=True)
+            Cause(f"mistaken for {label}" if label else "no prediction", share, wrong[label_of_row == code])
+            for code, (label, share) in enumerate(zip(labels.tolist(), lost.tolist(), strict=True))
         ]
         return sorted(causes, key=lambda cause: -cause.lost)
 

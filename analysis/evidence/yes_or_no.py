@@ -16,9 +16,10 @@ from fiftyone_fairness.analysis.exhibits import Exhibit
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import Evidence, Group, Outcomes
 from fiftyone_fairness.analysis.parts import Cause
+from fiftyone_fairness.analysis.sweeps import CONFIDENCES, Sweep
 from fiftyone_fairness.analysis.units import Units
 from fiftyone_fairness.core.values import YES_NO, Value
-from fiftyone_fairness.errors import FairnessError
+from fiftyone_fairness.errors import FairnessError, check_choice
 
 _YES = {yes for yes, _ in YES_NO}
 
@@ -88,6 +89,25 @@ class YesOrNoEvidence(ClassEvidence):
     def metric_across_classes(self) -> str | None:
         return metrics.ACCURACY.name
 
+    def sweep(self, table: Outcomes, metric: str | None, concept: object) -> Sweep:
+        if self.confidence is None or not curves.are_shares(self.confidence):
+            raise FairnessError("This audit holds decisions only. Evaluate the positive class's score from 0 to 1.")
+        check_choice("metric", metric, (None, metrics.TPR.name))
+        negatives = ~self.actual & table.in_concept(concept if table.separate_concepts else None)
+        return Sweep(
+            recall=table.metric(metrics.TPR.name),
+            second_error=table.metric(metrics.FPR.name),
+            positives=np.flatnonzero(self.actual),
+            found_up_to=self.confidence[self.actual, None],
+            exposed=negatives,
+            false_rows=np.flatnonzero(negatives),
+            false_confidence=self.confidence[negatives],
+            current=self.threshold,
+            current_false_counts=np.where(negatives, self.flagged, np.nan),
+            # At 0 everyone is positive, even those on whom the model failed.
+            steps=CONFIDENCES[1:],
+        )
+
     def recall_curves(self) -> list[str]:
         return ["confidence"] if curves.are_shares(self.confidence) else []
 
@@ -106,7 +126,7 @@ class YesOrNoEvidence(ClassEvidence):
         missed = table.missed[rows]
         if not missed.any():
             return []
-        return [Cause("mistaken for negative", table.mean_over(rows, missed), int(missed.sum()))]
+        return [Cause("mistaken for negative", table.mean_over(rows, missed), np.flatnonzero(rows & table.missed))]
 
     def exhibits(self, table: Outcomes, attribute: str, concept: object) -> list[Exhibit]:
         within = concept if table.separate_concepts else None

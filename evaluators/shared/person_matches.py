@@ -1,15 +1,16 @@
 """What person detection, open vocabulary and keypoints share: from matches to mAR and false positives per image."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
-from fiftyone_fairness.analysis.evidence.matches import IOU, NEAR_IOU, FalsePositives, MatchEvidence
+from fiftyone_fairness.analysis.evidence.matches import AT_75, IOU, NEAR_IOU, FalsePositives, MatchEvidence
 from fiftyone_fairness.analysis.metrics import AR50, AR75, FPPI, MAR, Metric
+from fiftyone_fairness.analysis.sweeps import threshold_for_fppi
 from fiftyone_fairness.core.boxes import Overlap
 from fiftyone_fairness.core.columns import Scenes
 from fiftyone_fairness.errors import FairnessError, counted, warn
@@ -24,7 +25,6 @@ METHOD = (
     "scores. A false positive is a prediction that reaches the confidence threshold and, at 0.50, matches nobody and "
     "lies on no crowd. Anyone who has no label counts as one."
 )
-_AT_75 = 5
 # The attributes by which FACET is known, however it was loaded. It labels only some of the people in a photo.
 _OF_FACET = {"skin_tone", "hairtype", labels.SECOND_CLASS}
 
@@ -57,6 +57,7 @@ class MatchProblem:
 @dataclass(frozen=True)
 class Settings:
     min_confidence: float
+    target_fppi: float | None
     max_detections: int | None
     use_masks: bool = False
     overlap: str = IOU
@@ -70,7 +71,7 @@ class _Matched:
     Attributes:
         kept: those people's positions in the problem.
         confidence: shape (kept, ious). That of each one's match, or NaN.
-        capped_iou: each one's highest overlap with a prediction that the cap dropped, if it dropped any that count.
+        within_cap, all_confidences: for each of the problem's predictions.
     """
 
     kept: Ints
@@ -78,7 +79,8 @@ class _Matched:
     prediction_confidences: Floats
     matches: Matches
     confidence: Floats
-    capped_iou: Floats | None
+    within_cap: Bools
+    all_confidences: Floats
 
 
 def score(rows: SceneRows, problem: MatchProblem, settings: Settings) -> TaskScores:
@@ -90,6 +92,11 @@ def score(rows: SceneRows, problem: MatchProblem, settings: Settings) -> TaskSco
     is_false = _false_positives(rows, problem, matched.predictions, matched.matches)
     false_images = np.searchsorted(images, rows.scenes.predictions.images[matched.predictions[is_false]])
     false_confidence = matched.prediction_confidences[is_false]
+    if settings.target_fppi is not None:
+        if settings.min_confidence:
+            raise FairnessError("target_fppi sets the threshold, so leave min_confidence out.")
+        threshold = by_its_cost(rows, settings.target_fppi, false_confidence, matched.predictions)
+        settings = replace(settings, min_confidence=threshold)
     false_counts = np.bincount(false_images[false_confidence >= settings.min_confidence], minlength=n_images)
     false_positives = FalsePositives(n_people + false_images, false_confidence.astype(np.float32))
 
@@ -98,7 +105,7 @@ def score(rows: SceneRows, problem: MatchProblem, settings: Settings) -> TaskSco
     scores = {
         mean_recall.name: _padded(is_found.mean(axis=1), n_images),
         at_50.name: _padded(is_found[:, 0].astype(float), n_images),
-        at_75.name: _padded(is_found[:, _AT_75].astype(float), n_images),
+        at_75.name: _padded(is_found[:, AT_75].astype(float), n_images),
         FPPI.name: np.concatenate((np.full(n_people, np.nan), false_counts)),
     }
     missed = _padded(~is_found[:, 0], n_images, False)
@@ -122,14 +129,32 @@ def _match(rows: SceneRows, problem: MatchProblem, settings: Settings) -> _Match
     )
     # Position -1, for no prediction, lands on the entry that is appended.
     matched_confidence = np.append(confidences, np.nan)[matches.prediction[kept]]
+    return _Matched(kept, predictions, confidences, matches, matched_confidence, within_cap, all_confidences)
 
-    capped_iou = None
-    dropped = ~within_cap & (all_confidences >= settings.min_confidence)
-    if dropped.any():
-        capped_iou = _best_beyond_cap(problem, dropped)[kept]
-        missed_for_it = np.isnan(matched_confidence[:, 0]) & (capped_iou >= COCO_IOUS[0])
-        _warn_of_cap(settings, int((~within_cap).sum()), missed_for_it)
-    return _Matched(kept, predictions, confidences, matches, matched_confidence, capped_iou)
+
+def by_its_cost(rows: SceneRows, target_fppi: float, false_confidences: Floats, predictions: Ints) -> float:
+    """The threshold that `target_fppi` asks for."""
+    confidences = rows.scenes.predictions.confidences[predictions]
+    if np.isnan(confidences).any():
+        raise FairnessError("The predictions have no confidence, so target_fppi can set no threshold. Leave it out.")
+    threshold = threshold_for_fppi(target_fppi, int(rows.ran.sum()), false_confidences, confidences)
+    if threshold == 0:
+        warn(
+            f"Even with every prediction counted, there are at most {target_fppi:g} false positives per image. The "
+            "model may have cut its faint predictions, so it is judged at a lower cost than the target."
+        )
+    return threshold
+
+
+def _capped_iou(problem: MatchProblem, settings: Settings, matched: _Matched) -> Floats | None:
+    """Each person's highest overlap with a prediction that the cap dropped, if it dropped any that count."""
+    dropped = ~matched.within_cap & (matched.all_confidences >= settings.min_confidence)
+    if not dropped.any():
+        return None
+    capped_iou = _best_beyond_cap(problem, dropped)[matched.kept]
+    missed_for_it = np.isnan(matched.confidence[:, 0]) & (capped_iou >= COCO_IOUS[0])
+    _warn_of_cap(settings, int((~matched.within_cap).sum()), missed_for_it)
+    return capped_iou
 
 
 def _evidence(
@@ -138,16 +163,18 @@ def _evidence(
     scenes, matches, kept = rows.scenes, matched.matches, matched.kept
     n_images = int(rows.ran.sum())
     nearest = np.where(matches.best_iou[kept] >= NEAR_IOU, matches.nearest[kept], -1)
+    capped_iou = _capped_iou(problem, settings, matched)
     return MatchEvidence(
         matched_confidence=_padded(matched.confidence, n_images),
         best_iou=_padded(matches.best_iou[kept], n_images),
         free_iou=_padded(matches.free_iou[kept], n_images),
-        capped_iou=None if matched.capped_iou is None else _padded(matched.capped_iou, n_images),
+        capped_iou=None if capped_iou is None else _padded(capped_iou, n_images),
         prediction_id=_padded(_ids_or_blank(scenes.predictions.ids, matched.predictions, nearest), n_images, ""),
         taken_by=_padded(_ids_or_blank(scenes.truth.ids, problem.people, matches.taker[kept]), n_images, ""),
         false_positives=false_positives,
         ious=list(COCO_IOUS),
         min_confidence=settings.min_confidence,
+        target_fppi=settings.target_fppi,
         overlap=settings.overlap,
         use_masks=settings.use_masks,
         max_detections=settings.max_detections,

@@ -1,0 +1,1 @@
+"""From a gap to its fix: the public functions that need no database."""
