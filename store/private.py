@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import fiftyone as fo
 from bson import json_util
 from fiftyone.core.odm import get_db_conn
+from fiftyone.core.service import ServerService
+from fiftyone.core.session import session as sessions
 from fiftyone.core.stages import ViewStage
 from pymongo.collection import Collection
 from pymongo.database import Database
@@ -144,3 +146,9 @@ def refresh_saved_views(dataset: fo.Dataset) -> None:
 def merge_schema(dataset: fo.Dataset, fields: dict[str, fo.Field]) -> None:
     """Declare many fields at once. `add_sample_field` reloads the dataset for each."""
     dataset._merge_sample_field_schema(fields)
+
+
+def start_app_server(address: str, port: int) -> None:
+    """Start the server that a session on this port would start. The session takes it over, and stops it."""
+    if port not in sessions._server_services:
+        sessions._server_services[port] = ServerService(port, address=address, do_not_track=fo.config.do_not_track)
