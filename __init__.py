@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.comparison import Comparison, compare
     from fiftyone_fairness.api.datasets.app import launch_app
     from fiftyone_fairness.api.datasets.audits import delete_audit, list_audits, load_audit, rename_audit, rerun_audit
+    from fiftyone_fairness.api.datasets.conditions import measure_conditions
     from fiftyone_fairness.api.datasets.evaluation import evaluate
     from fiftyone_fairness.api.datasets.importing import import_predictions
     from fiftyone_fairness.api.datasets.inference import apply_clip, apply_detector
@@ -75,6 +76,7 @@ __all__ = [
     "load_facet",
     "load_pairs",
     "load_table",
+    "measure_conditions",
     "rename_audit",
     "rerun_audit",
     "run_check",
@@ -95,6 +97,7 @@ _MODULES = {
     "api.datasets.audits": ("delete_audit", "list_audits", "load_audit", "rename_audit", "rerun_audit"),
     "api.checking": ("check", "run_check"),
     "api.comparison": ("Comparison", "compare"),
+    "api.datasets.conditions": ("measure_conditions",),
     "api.datasets.evaluation": ("evaluate",),
     "api.datasets.pairs": ("load_pairs",),
     "api.datasets.importing": ("import_predictions",),

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from fiftyone_fairness.analysis.conditions import CONDITIONS
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.results import Gap, decimals
 from fiftyone_fairness.core.values import Value
@@ -19,8 +20,7 @@ _PHRASES = {
     "lighting": "in {} scenes",
     "perceived_gender_presentation": "with {} gender presentation",
     "perceived_age_presentation": "of {} perceived age",
-    "box_size": "who fill {} of the image",
-    "people_per_image": "in images with a head count of {}",
+    **{name: condition.phrase for name, condition in CONDITIONS.items()},
 }
 _FLAGS = {
     "has_facial_hair": "facial hair",

@@ -112,14 +112,14 @@ class Audit:
 
     @property
     def derived_attributes(self) -> list[str]:
-        """What else a group can be made of. `findings` searches these only if they are named.
+        """What else a group can be made of. `conditions` searches those that describe the photo.
 
         Returns:
             Their names.
 
         Example:
-            >>> audit.derived_attributes
-            ['label', 'box_size', 'people_per_image']
+            >>> audit.derived_attributes[:4]
+            ['label', 'box_size', 'people_per_image', 'height_in_pixels']
         """
         return [name for name, attribute in self.outcomes.attributes.items() if attribute.derived]
 
@@ -331,6 +331,24 @@ class Audit:
         """
         names = optional_names(attributes, "attributes")
         return self.inquiry.findings(self.outcomes.metric(metric), names, folded=folded)
+
+    def conditions(self, *, metric: str | None = None, folded: bool = False) -> pd.DataFrame:
+        """Find the conditions under which the model works worse, such as small boxes or dim scenes.
+
+        They are corrected as a family of their own, so they change nothing in `findings`.
+
+        Args:
+            metric: one of `metrics`. By default, the main one; the printout covers the second error too.
+            folded: also give a row to each that restates a stronger one, as height restates size.
+
+        Returns:
+            A row for each, the worst first, with the columns of `findings`.
+
+        Example:
+            >>> len(audit.conditions())  # six people are too few for any
+            0
+        """
+        return self.inquiry.conditions(self.outcomes.metric(metric), folded=folded)
 
     def coverage(
         self, *attributes: str, concept: Any = None, metric: str | None = None, margin: float | None = None

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from fiftyone_fairness import __version__
-from fiftyone_fairness.cli import commands, flags, gate, load_commands, predict_commands
+from fiftyone_fairness.cli import commands, discovery_commands, flags, gate, load_commands, predict_commands
 from fiftyone_fairness.cli.flags import Parser
 
 _WITH_TASK_OPTIONS = ("evaluate", "check", "report")
@@ -22,6 +22,7 @@ def build_parser(first_word: str | None = None) -> Parser:
     _demo(group)
     load_commands.add(group)
     predict_commands.add(group)
+    discovery_commands.add(group)
     evaluate, check, report = _evaluate(group), _check(group), _report(group)
     _app(group)
     _setup(group)

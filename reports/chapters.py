@@ -82,9 +82,14 @@ def summary(model: Model) -> Iterator[Block]:
         yield Items([change.main_change, *change.second_error, *change.gap_changes[:_MOST_SAID], *change.mismatches])
     yield Text(f"{said.headline}.", "lead")
     yield Text(said.qualification)
-    listed = [sentence for metric in said.errors for sentence in _first_findings(said.worse(metric))]
+    listed = [sentence for metric in said.errors for sentence in _first_findings(said, said.worse(metric))]
     if listed:
         yield Items(listed)
+    if said.about_conditions:
+        yield Text(said.about_conditions)
+    worst_conditions = [row["sentence"] for metric in said.errors for row in said.worse_conditions(metric)[:1]]
+    if worst_conditions:
+        yield Items(worst_conditions)
     yield Text(_for_everyone(model))
     yield from map(Text, [*said.limits(), *(text for text in said.accounting() if text not in model.warnings)])
     if model.checks is not None:
@@ -189,12 +194,12 @@ def shortened(frame: pd.DataFrame) -> list[Block]:
     return [frame[:_MOST_ROWS], Text(f"And {len(frame) - _MOST_ROWS:,} more rows, which the JSON report has.", "note")]
 
 
-def _first_findings(worse: list[Finding]) -> list[str]:
+def _first_findings(summary: Summary, worse: list[Finding]) -> list[str]:
     said = []
     for finding in worse[:_MOST_SAID]:
         fades = finding["adjusted_for"] and finding["adjusted_low"] <= 0 <= finding["adjusted_high"]
         caveat = f" Among those alike in {_in_words(finding['adjusted_for'])}, the gap is no longer clear."
-        said.append(finding["sentence"] + (caveat if fades else ""))
+        said.append(finding["sentence"] + (f"{caveat} {summary.why_it_fades(finding)}" if fades else ""))
     if len(worse) > _MOST_SAID:
         said.append(f"Findings has {len(worse) - _MOST_SAID} more.")
     return said

@@ -34,7 +34,9 @@ def test_a_missed_person_scores_zero_and_only_person_predictions_count(dataset):
 
     assert recalls(audit) == RECALL
     assert [audit.estimate(metric=metric).value for metric in ("ar50", "ar75")] == pytest.approx([5 / 6, 3 / 6])
-    assert (audit.attributes, audit.derived_attributes) == (["hair"], ["label", "box_size", "people_per_image"])
+    assert audit.attributes == ["hair"]
+    of_boxes = ["box_size", "people_per_image", "height_in_pixels", "cut_by_frame", "overlap_with_others", "box_shape"]
+    assert audit.derived_attributes == ["label", *of_boxes]
     assert audit.recall({"people_per_image": "3-5"}).n == 3
 
 
