@@ -152,3 +152,8 @@ def start_app_server(address: str, port: int) -> None:
     """Start the server that a session on this port would start. The session takes it over, and stops it."""
     if port not in sessions._server_services:
         sessions._server_services[port] = ServerService(port, address=address, do_not_track=fo.config.do_not_track)
+
+
+def network_of(model: fo.Model) -> Any:
+    """The library's own model inside one of FiftyOne's, or None if it has none."""
+    return getattr(model, "_model", None)
