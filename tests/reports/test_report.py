@@ -66,7 +66,7 @@ def test_the_card_has_every_section_and_the_audits_own_figures(demo, tmp_path):
     )
 
     assert re.findall(r"^## (.*)", text, re.MULTILINE) == [
-        "Summary", "Side by side", "Intended use", "Checks", "Findings", "Blind spots", "Groups",
+        "Summary", "Side by side", "Intended use", "Checks", "Findings", "Conditions", "Blind spots", "Groups",
         "Change from detector", "Method", "Provenance", "Sign-off",
     ]  # fmt: skip
     darker = before.recall({"skin_tone_group": "darker"})
