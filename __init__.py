@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.fixes.choosing import ThresholdChoice, choose_threshold
     from fiftyone_fairness.api.reporting import write_report
     from fiftyone_fairness.api.tables import evaluate_table
+    from fiftyone_fairness.api.training.versions import SideBySide, side_by_side
     from fiftyone_fairness.api.verification import evaluate_pairs
     from fiftyone_fairness.checks.engine.results import CheckReport, CheckResult
     from fiftyone_fairness.errors import FairnessError, FairnessWarning
@@ -51,6 +52,7 @@ __all__ = [
     "FairnessWarning",
     "Gap",
     "Parity",
+    "SideBySide",
     "SuiteResult",
     "ThresholdChoice",
     "VerificationReport",
@@ -82,6 +84,7 @@ __all__ = [
     "run_check",
     "run_suite",
     "save_suite",
+    "side_by_side",
     "write_report",
 ]
 
@@ -107,6 +110,7 @@ _MODULES = {
     "api.reporting": ("write_report",),
     "api.datasets.suites": ("SuiteResult", "delete_suite", "list_suites", "run_suite", "save_suite"),
     "api.tables": ("evaluate_table",),
+    "api.training.versions": ("SideBySide", "side_by_side"),
     "api.verification": ("evaluate_pairs",),
     "checks.engine.results": ("CheckReport", "CheckResult"),
     "api.fixes.choosing": ("ThresholdChoice", "choose_threshold"),

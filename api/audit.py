@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import pandas as pd
 
 from fiftyone_fairness.analysis import accounting, details, queries, thresholds, wording
+from fiftyone_fairness.analysis import accounting, class_gaps, details, queries, wording
 from fiftyone_fairness.analysis.evidence import classes, curves, misses, objects, pairs, parity
 from fiftyone_fairness.analysis.evidence.biometrics import VerificationReport
 from fiftyone_fairness.analysis.evidence.classes import ClassReport
@@ -302,13 +303,35 @@ class Audit:
 
         Returns:
             A column for each attribute, and then `value, low, high, p_value, n, n_reference` and `evidence`, which
-            marks the gaps that survive Benjamini-Hochberg correction for the rows of this table.
+            marks the gaps that survive Benjamini-Hochberg correction for the rows of this table. `group_value` and
+            `reference_value` are the two scores whose difference is the gap.
 
         Example:
             >>> audit.disparities("hair")["evidence"].tolist()
             [False, False]
         """
         return queries.gaps_by_group(self.outcomes, attributes, reference, concept, metric)
+
+    def class_gaps(
+        self, group: GroupSpec, reference: GroupSpec | None = None, *, metric: str | None = None
+    ) -> pd.DataFrame:
+        """Rank the classes by the gap between two groups, as the FACET paper does, but by evidence.
+
+        Args:
+            group: attribute values, such as `{"hair": "curly"}`.
+            reference: another group. By default, everyone else whose value is known.
+            metric: one of `metrics`. By default, the main one.
+
+        Returns:
+            A row for each `concept`, with the columns of `disparities` and `too_few`. Gaps with `evidence` come first,
+            by the end of their interval that is nearest to 0, in either direction. Those of too few people come last.
+
+        Example:
+            >>> audit.class_gaps({"hair": "curly"}, {"hair": "wavy"})[["concept", "value", "too_few"]].round(2)
+              concept  value  too_few
+            0  person  -0.45     True
+        """
+        return class_gaps.ranked(self.outcomes, group, reference, metric)
 
     def findings(
         self, *, metric: str | None = None, attributes: Sequence[str] | None = None, folded: bool = False
