@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fiftyone_fairness.analysis import queries, wording
+from fiftyone_fairness.analysis import queries, weighting, wording
 from fiftyone_fairness.analysis.attributes import Bools
 from fiftyone_fairness.analysis.left_out import NOT_RUN
 from fiftyone_fairness.analysis.metrics import Metric
@@ -99,10 +99,11 @@ def _worded(table: Outcomes, reason: str) -> str:
 
 
 def sentences(table: Outcomes, names: Sequence[str] | None = None, most: int = 4) -> list[str]:
-    """Who is left out and why, and which groups of these attributes lose the largest share."""
+    """How the rows are weighted, who is left out and why, and which groups of these attributes lose the most."""
+    said = weighting.sentences(table)
     if not table.left_out.counts:
-        return []
-    said = [f"Left out: {reasons_text(table)}."]
+        return said
+    said.append(f"Left out: {reasons_text(table)}.")
     losses = []
     if names is None:
         names = table.searched

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from fiftyone_fairness.analysis import queries, wording
+from fiftyone_fairness.analysis import queries, weighting, wording
 from fiftyone_fairness.analysis.attributes import Bools
 from fiftyone_fairness.analysis.metrics import COUNT, Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
@@ -83,7 +83,7 @@ class Pair:
         unscored = self.after.evidence.excused(self.after) & ~self.before.evidence.excused(self.before)
         name = self.before.metrics[0].name
         if name in self.before.scores and name in self.after.scores:
-            unscored |= np.isnan(self.after.scores[name]) & ~np.isnan(self.before.scores[name])
+            unscored |= self.before.has_score(name) & ~self.after.has_score(name)
         return unscored
 
     def moved(self, how: str) -> Bools:
@@ -144,6 +144,8 @@ def pair(baseline: Outcomes, candidate: Outcomes) -> Pair:
         before, after = baseline.take(left[order]), candidate.take(right[order])
     if baseline.numbered_rows or candidate.numbered_rows:
         _require_same_rows(before, after)
+    weighting.require_one_draw(baseline, candidate, before.headcount)
+    before, after = weighting.shared(before, after)
     # If only the candidate knows who is who, its clusters are the better ones.
     if after.subject is not None and before.subject is None:
         before = replace(before, clusters=after.clusters, subject=after.subject)
@@ -227,17 +229,18 @@ def _change(scopes: Sequence[Scope], sides: Sequence[Sides], level: float = LEVE
 
 def _pairs_row_by_row(before: Scope, after: Scope) -> bool:
     """Counts are compared as two sides, as a change that is the same in every image would show no spread at all."""
-    same_units = np.array_equal(before.rows, after.rows) and np.array_equal(before.units.classes, after.units.classes)  # type: ignore[arg-type]
+    same_classes = np.array_equal(before.units_to_weigh.classes, after.units_to_weigh.classes)  # type: ignore[arg-type]
+    same_units = np.array_equal(before.rows, after.rows) and same_classes
     return before.metric.is_mean and before.metric.form != COUNT and same_units
 
 
 def _mean_change(before: Scope, after: Scope, group: Bools, reference: Bools | None, level: float) -> Gap:
-    changes = after.units.scores.astype(float) - before.units.scores
+    changes = after.units_to_weigh.scores.astype(float) - before.units_to_weigh.scores
     clusters = before.table.clusters[before.rows]
     if before.metric.bounded:
         contrast = intervals.paired(changes, clusters, group, reference, before.sample_of)
     else:
-        sample = amounts.AmountSample(changes, clusters, signed=True)
+        sample = before.signed_sample(changes)
         contrast = sample.against_zero(group) if reference is None else sample.contrast(group, reference)
     return to_gaps(before.metric, [contrast], level)[0]
 

@@ -59,8 +59,10 @@ class LeftOut:
         """Those who are not `inside` stay counted, but no longer bear on a verdict."""
         return replace(self, wanted=self.wanted & inside, maybe_failures=self.maybe_failures & inside)
 
-    def with_outsiders(self, ids: NDArray[Any], attributes: dict[str, Attribute]) -> "LeftOut":
-        """Add people who had a row until a view was chosen."""
+    def with_outsiders(
+        self, ids: NDArray[Any], attributes: dict[str, Attribute], reason: str = OUTSIDE_THE_VIEW
+    ) -> "LeftOut":
+        """Add people who had a row until a view was chosen, or a sample was drawn."""
         if len(ids) == 0:
             return self
         if len(self):
@@ -68,9 +70,9 @@ class LeftOut:
         nobody = np.zeros(len(ids), dtype=bool)
         return replace(
             self,
-            counts=self.counts | {OUTSIDE_THE_VIEW: self.counts.get(OUTSIDE_THE_VIEW, 0) + len(ids)},
+            counts=self.counts | {reason: self.counts.get(reason, 0) + len(ids)},
             ids=np.concatenate((self.ids, ids.astype(str))),
-            reasons=np.concatenate((self.reasons, np.full(len(ids), OUTSIDE_THE_VIEW))),
+            reasons=np.concatenate((self.reasons, np.full(len(ids), reason))),
             attributes=attributes,
             wanted=np.concatenate((self.wanted, nobody)),
             unanswered=np.concatenate((self.unanswered, nobody)),

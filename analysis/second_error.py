@@ -124,24 +124,34 @@ def of(pair: Pair, concept: object = None) -> SecondErrors | None:
 
 def _at_equal_recall(pair: Pair, fppi: Metric, before: RankedBoxes, after: RankedBoxes) -> SecondErrors:
     """With no threshold, count each model's false positives down to where both have found equally many people."""
-    n_found = min(int(before.found.sum()), int(after.found.sum()))
-    cut_before, cut_after = _cut_for(before, n_found), _cut_for(after, n_found)
+    table = pair.before
+    # With sampling weights, people are counted by what they stand for, in units of a typical one.
+    weights = np.ones(len(table)) if table.weights is None else table.weights / table.typical_weight
+    n_found = min(weights[before.found].sum(), weights[after.found].sum())
+    cut_before, cut_after = _cut_for(before, weights, n_found), _cut_for(after, weights, n_found)
     only_one_finds = (before.match_confidence >= cut_before) != (after.match_confidence >= cut_after)
-    spare = math.ceil(_SPARE_PEOPLE + _SPARE_PER_ROOT * math.sqrt(only_one_finds.sum()))
-    lenient_cut = _cut_for(after, n_found - min(spare, n_found // 2))
+    spare = math.ceil(_SPARE_PEOPLE + _SPARE_PER_ROOT * math.sqrt((weights[only_one_finds] ** 2).sum()))
+    lenient_cut = _cut_for(after, weights, n_found - min(spare, n_found // 2))
+    how_many = wording.count(int(n_found), table.unit) if table.weights is None else "the same weighted share"
     counts_before = _counts_from(before, cut_before)
     return SecondErrors(
         fppi,
         _with_counts(pair, fppi, counts_before, _counts_from(after, cut_after)),
-        basis=f"where each model has found {wording.count(n_found, pair.before.unit)}, as a threshold was not set",
+        basis=f"where each model has found {how_many}, as a threshold was not set",
         lenient=_with_counts(pair, fppi, counts_before, _counts_from(after, lenient_cut)),
     )
 
 
-def _cut_for(boxes: RankedBoxes, n_found: int) -> float:
+def _cut_for(boxes: RankedBoxes, weights: Floats, n_found: float) -> float:
     """The highest confidence at which so many are found."""
-    falling = -np.sort(-boxes.match_confidence[boxes.found])
-    return float(falling[n_found - 1]) if n_found else math.inf
+    if not n_found:
+        return math.inf
+    confidences = boxes.match_confidence[boxes.found]
+    falling = np.argsort(-confidences)
+    found_so_far = np.cumsum(weights[boxes.found][falling])
+    # Rounding can leave the last sum just short of the total.
+    position = min(int(np.searchsorted(found_so_far, n_found)), len(falling) - 1)
+    return float(confidences[falling[position]])
 
 
 def _counts_from(boxes: RankedBoxes, cut: float) -> Floats:

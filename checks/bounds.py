@@ -66,6 +66,7 @@ MAX_GAP = Check(
     name="max_gap",
     title="Largest gap to everyone else",
     run=max_gap,
+    honours_weights=True,
     repeatable=True,
     options=(options.ATTRIBUTES, options.LIMIT, *_WHAT_TO_MEASURE),
 )
@@ -93,6 +94,7 @@ MIN_VALUE = Check(
     name="min_value",
     title="Lowest score of any group",
     run=min_value,
+    honours_weights=True,
     repeatable=True,
     options=(options.ATTRIBUTES, _SIGNED_LIMIT, *_WHAT_TO_MEASURE),
 )
@@ -120,6 +122,7 @@ MAX_VALUE = Check(
     name="max_value",
     title="Highest error of any group",
     run=max_value,
+    honours_weights=True,
     repeatable=True,
     options=(options.ATTRIBUTES, _SIGNED_LIMIT, *_WHAT_TO_MEASURE),
 )
@@ -155,6 +158,7 @@ MIN_MAX = Check(
     name="min_max",
     title="Minimum or maximum (VerifyML)",
     run=min_max,
+    honours_weights=True,
     repeatable=True,
     options=(options.ATTRIBUTES, options.LIMIT, *_WHAT_TO_MEASURE, _SCORE_THRESHOLD),
 )
@@ -167,7 +171,7 @@ def _bound_each(groups: Groups, limits: Limits, concept: Value | None, decide: D
 
     figures = by_group(groups.keys, rows, "values")
     shown = verifyml.exhibits_for(groups, verifyml.DEFAULT_ALPHA, decide)
-    if roc.has_scores(groups.table):
+    if roc.has_scores(groups.table) and groups.table.weights is None:
         figures["roc"], curves = roc.by_group(groups, concept)
         shown.append(curves)
     return conclude(

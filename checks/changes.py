@@ -83,6 +83,7 @@ NO_REGRESSION = Check(
     name="no_regression",
     title="No regression from a baseline",
     run=no_regression,
+    honours_weights=True,
     repeatable=True,
     options=(_ATTRIBUTES, options.LIMIT, options.METRIC, options.CONCEPT, _RATIO),
     needs_baseline=True,

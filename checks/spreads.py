@@ -44,6 +44,8 @@ def disparity(
     """The ratio or the difference of any two groups is at most `limit`, or the chi-square p-value is above it."""
     measured = metric_of(subject.table, metric)
     _require_method_fits(method, measured)
+    if method == "chi2":
+        subject.table.require_unweighted("The method 'chi2'")
     scale = Scale(measured, as_ratio=method == "ratio")
     scale.require_fitting(limit)
     _warn_about_alpha(alpha, measured, decide)
@@ -65,6 +67,7 @@ DISPARITY = Check(
     name="disparity",
     title="Subgroup disparity (VerifyML)",
     run=disparity,
+    honours_weights=True,
     repeatable=True,
     options=(
         options.ATTRIBUTES,

@@ -19,6 +19,8 @@ class DatasetOptions(TypedDict, total=False):
     """For person_detection, detection, open_vocabulary, keypoints: Set the threshold by its cost: the lowest with
     at most so many false positives per image, such as 0.1.
     """
+    weights: str | None
+    """The field or column that says how many each person stands for, if they were not drawn with equal chances."""
     classes: Sequence[str] | None
     """For person_detection: The true labels to audit. By default, the people. For detection: The classes to audit.
     By default, all.
@@ -74,6 +76,8 @@ class TableOptions(TypedDict, total=False):
     """Your words for unknown, such as 'prefer not to say'."""
     unpredicted: Literal["missed", "left_out"] | None
     """Whether they count as missed, or are left out as never run. By default both figures are given."""
+    weights: str | None
+    """The field or column that says how many each person stands for, if they were not drawn with equal chances."""
     positive: Any | None
     """For classification: The class to take against the rest, where the labels are not 1 and 0, true and false, or
     yes and no.

@@ -90,6 +90,12 @@ class Options:
         choices=(MISSED, LEFT_OUT),
         sources=(DATASET, TABLE),
     )
+    weights: str | None = option(
+        NAME,
+        "Sampling weights",
+        "The field or column that says how many each person stands for, if they were not drawn with equal chances",
+        sources=(DATASET, TABLE),
+    )
 
     @classmethod
     def declared(cls, source: str | None = None) -> dict[str, Option]:

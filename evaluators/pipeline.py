@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from fiftyone_fairness.analysis import accounting
+from fiftyone_fairness.analysis import accounting, weighting
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.errors import quietly, warn
 from fiftyone_fairness.evaluators.task import Task
@@ -35,6 +35,10 @@ def evaluate(task: Task, source: Source, stated: Mapping[str, Any]) -> Evaluated
     for name in ignored:
         warn(f"{name} has no effect here, as {unused[name]}.")
     table = _with_second_error(table, task)
+    if cautions := weighting.lopsided_labels(table):
+        table = replace(table, cautions=(*table.cautions, *cautions))
+        for caution in cautions:
+            warn(caution)
     if table.left_out.in_doubt:
         with quietly():
             as_failures, _ = source.outcomes(task, options.counting_failures())

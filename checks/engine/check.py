@@ -26,6 +26,7 @@ class Check:
             default that is its option `metric`, or none if it has no such option.
         judges_both_errors: with no `metric`, it judges the second error too.
         repeatable: its intervals can be widened to hold at any number of looks, as `repeated: true` asks.
+        honours_weights: its figures use an audit's sampling weights. Any other check refuses an audit that has them.
         in_risk_score: it can be one of the tests that the risk score sums up.
     """
 
@@ -42,6 +43,7 @@ class Check:
     judges: Callable[[Mapping[str, Any]], Sequence[str | None]] | None = None
     judges_both_errors: bool = False
     repeatable: bool = False
+    honours_weights: bool = False
     in_risk_score: bool = False
 
     def judged_metrics(self, options: Mapping[str, Any]) -> Sequence[str | None]:

@@ -22,6 +22,8 @@ _ON_RETRYING = "If you will add data and run this again, set `repeated: true`: e
 
 def run(step: Step, subject: Subject) -> CheckResult:
     """Run one check. Every caller goes through this."""
+    if subject.inquiry is not None and not step.declaration.honours_weights:
+        subject.table.require_unweighted(f"The check {step.check}")
     result = step.run(subject)
     if _invites_another_look(result, step):
         result = replace(result, summary=phrases.sentences(result.summary, _ON_RETRYING))

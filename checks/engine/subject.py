@@ -42,6 +42,7 @@ class OutcomeColumns:
     @cached_property
     def table(self) -> Outcomes:
         """Without the rows that stand for images."""
+        self._whole.require_unweighted("A check that counts rows")
         return self._whole if self._whole.auxiliary is None else self._whole.take(np.flatnonzero(self._whole.people))
 
     @cached_property

@@ -25,8 +25,8 @@ def has_intervals(metric: Metric) -> bool:
 
 
 def figures_for(groups: Groups, alpha: float) -> dict[str, Intervals]:
-    """The entry `verifyml_intervals` of a result's figures, if the metric has such intervals."""
-    if not has_intervals(groups.metric):
+    """The entry `verifyml_intervals` of a result's figures, if the metric has such intervals. They know no weights."""
+    if not has_intervals(groups.metric) or groups.table.weights is not None:
         return {}
     return {"verifyml_intervals": _intervals(groups, alpha)}
 
@@ -34,7 +34,7 @@ def figures_for(groups: Groups, alpha: float) -> dict[str, Intervals]:
 def exhibits_for(groups: Groups, alpha: float, decide: Decide) -> list[Exhibit]:
     """Only a point comparison shows these intervals. Beside a verdict by other intervals, they would mislead."""
     metric = groups.metric
-    if decide != POINT or not has_intervals(metric) or not groups.cells:
+    if decide != POINT or not has_intervals(metric) or not groups.cells or groups.table.weights is not None:
         return []
     ends = np.array([interval or [math.nan, math.nan] for interval in _intervals(groups, alpha).values()])
     data = pd.DataFrame(

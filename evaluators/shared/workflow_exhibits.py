@@ -25,6 +25,7 @@ def with_exhibits(table: Outcomes, workflow: Workflow) -> Outcomes:
     """The table with each attribute's exhibits. They are made now, as the functions are not stored."""
     if not (workflow.group_metrics or workflow.group_plots or workflow.suite_metrics or workflow.suite_plots):
         return table
+    table.require_unweighted("A workflow's own metric or plot")
     frame = queries.to_pandas(table)
     means = [metric.name for metric in table.metrics]
     packed = {}
