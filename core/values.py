@@ -17,8 +17,10 @@ EXACT_INTEGERS = 2**53
 """A float holds every whole number below this one, and only some above it."""
 
 UNKNOWN = "unknown"
+UNSET_WORDS = frozenset({"__undefined__", "undefined", "unspecified"})
+"""What CVAT, BDD100K and Pascal VOC write for an attribute that nobody set."""
 # "NA" and "None" are missing from this on purpose: they are also North America, and no headwear.
-UNKNOWN_WORDS = frozenset(
+UNKNOWN_WORDS = UNSET_WORDS | frozenset(
     {"", UNKNOWN, "nan", "n/a", "null", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!"}
 )
 YES_NO = (("1", "0"), ("1", "-1"), ("true", "false"), ("yes", "no"), ("y", "n"), ("positive", "negative"))

@@ -25,6 +25,7 @@ class AttributeColumns:
 
     Attributes:
         plain: the plain columns to read, or None for all that have no other use.
+        only: narrows "all" to those of these columns that the table has.
         one_hot, votes: a person has every value whose column is above 0.
         lists: the separator of each column that holds several values.
         unknown: the user's words for unknown.
@@ -37,6 +38,7 @@ class AttributeColumns:
     lists: Mapping[str, str] = field(default_factory=dict)
     unknown: Collection[str] = ()
     signs: bool = False
+    only: Collection[str] | None = None
 
     def read(self, table: Table, used: Collection[str] = ()) -> dict[str, list[Any]]:
         """A cell per row for each attribute.
@@ -55,6 +57,8 @@ class AttributeColumns:
 
         if self.plain is None:
             plain_columns = [column for column in table.columns if column not in used]
+            if self.only is not None:
+                plain_columns = [column for column in plain_columns if column in self.only]
         else:
             plain_columns = [table.require(name) for name in self.plain if name not in attributes]
         return attributes | self._read_plain(table, plain_columns)

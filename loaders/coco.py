@@ -1,6 +1,5 @@
 """COCO ground truth. Keys that COCO does not define become attributes."""
 
-import math
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
@@ -12,10 +11,10 @@ from fiftyone_fairness.core import masks
 from fiftyone_fairness.core.images import Header
 from fiftyone_fairness.core.progress import Progress, track
 from fiftyone_fairness.core.records import GROUND_TRUTH, Label, LabelledPhotos, Photo
-from fiftyone_fairness.core.values import is_number
+from fiftyone_fairness.core.values import UNSET_WORDS, is_number
 from fiftyone_fairness.errors import FairnessError, counted, listing, warn
 from fiftyone_fairness.loaders import coco_parts, fields, files, photos
-from fiftyone_fairness.loaders.boxes import RawBoxes
+from fiftyone_fairness.loaders.boxes import RawBoxes, enclosing
 from fiftyone_fairness.loaders.coco_parts import CocoImage, Entry, key, required
 
 _ANNOTATION_KEYS = {"id", "image_id", "category_id", "bbox", "segmentation", "iscrowd", "person_id"}
@@ -150,7 +149,7 @@ def _boxes(
     for position, annotation, box in zip(positions, boxed, map(tuple, resolved.tolist()), strict=True):
         degrees = _rotation(annotation.entry)
         if degrees:
-            box = _enclosing_box(box, degrees, annotation.photo.header)
+            box = enclosing(box, degrees, annotation.photo.header)
             rotated.append(annotation.name)
         boxes[position] = box
     if rotated:
@@ -168,18 +167,6 @@ def _rotation(entry: Entry) -> float:
     if degrees is not None and is_number(degrees) and abs(degrees) <= 360:
         return degrees
     return 0
-
-
-def _enclosing_box(box: masks.Box, degrees: float, image: Header) -> masks.Box:
-    """The upright box round a relative box that is turned about its centre."""
-    left, top, width, height = box
-    cos = abs(math.cos(math.radians(degrees)))
-    sin = abs(math.sin(math.radians(degrees)))
-    # A turn trades width for height in pixels, and the two are fractions of different lengths.
-    aspect = image.width / image.height
-    new_width = width * cos + height * sin / aspect
-    new_height = height * cos + width * sin * aspect
-    return left + (width - new_width) / 2, top + (height - new_height) / 2, new_width, new_height
 
 
 def _box_and_mask(annotation: _Annotation, box: masks.Box | None) -> tuple[masks.Box, masks.Mask | None]:
@@ -211,11 +198,16 @@ def _attributes(entries: list[Entry], skipped: set[str], source: str) -> list[di
     names = dict.fromkeys(name for entry in flat_entries for name in entry if name not in skipped)
     attributes: list[dict[str, Any]] = [{} for _ in entries]
     for name, stored_name in fields.storable_names(names, source).items():
-        cells = fields.one_type([entry.get(name) for entry in flat_entries])
+        cells = fields.one_type([_unless_unset(entry.get(name)) for entry in flat_entries])
         for entry_attributes, cell in zip(attributes, cells, strict=True):
             if cell is not None:
                 entry_attributes[stored_name] = cell
     return attributes
+
+
+def _unless_unset(value: Any) -> Any:
+    """A labelling tool's word for "not set" must not turn a key's numbers into text."""
+    return None if isinstance(value, str) and value.casefold() in UNSET_WORDS else value
 
 
 def _without_nesting(entries: list[Entry], skipped: set[str], source: str) -> list[Entry]:

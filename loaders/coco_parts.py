@@ -61,17 +61,17 @@ def read_images(document: Any, source: str) -> dict[str, CocoImage]:
         image_id = key(required(entry, "id", where))
         if image_id in images:
             raise FairnessError(f"{where}: the id {image_id} is used twice. Give each image a different one.")
-        width, height = _read_size(entry, where)
+        width, height = read_size(entry, where) or (None, None)
         extras = {name: value for name, value in entry.items() if name not in _IMAGE_KEYS}
         images[image_id] = CocoImage(str(required(entry, "file_name", where)), width, height, extras)
     return images
 
 
-def _read_size(entry: Entry, where: str) -> tuple[int | None, int | None]:
-    """The width and the height, or None for both unless both are given. Some tools write 0 for a size not known."""
-    sides = [number(entry[side], side, where) for side in ("width", "height") if entry.get(side) not in (None, 0)]
+def read_size(entry: Entry, where: str, keys: tuple[str, str] = ("width", "height")) -> tuple[int, int] | None:
+    """The width and the height, or None unless both are given. Some tools write 0 for a size not known."""
+    sides = [number(entry[side], side, where) for side in keys if entry.get(side) not in (None, 0, "0")]
     if len(sides) < 2:
-        return None, None
+        return None
     width, height = sides
     if min(width, height) < 1:
         raise FairnessError(f"{where}: its size is {width:g} x {height:g}. Correct it.")

@@ -15,7 +15,7 @@ from fiftyone_fairness.loaders.rows import TOP_ROWS, Row, find_header, without_e
 _SEPARATORS = (",", ";", "\t", "|", " ")
 # Excel reads and writes a first line such as "sep=;".
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])')
-_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_JSON_START = re.compile(r'\s*\[\s*\{\s*"')
 _TOP_CHARACTERS = 200_000
 _LONGEST_CELL = 2**24
 
@@ -32,7 +32,9 @@ class _Fit(NamedTuple):
 def read_rows(text: str, source: str, hints: set[str], separator: str | None) -> list[Row]:
     """The rows that are not empty, split by the stated separator or else by the one that fits best."""
     if _JSON_START.match(text):
-        raise FairnessError(f"{source} is JSON, not a table. Save it as CSV or, if it is COCO labels, use load_coco.")
+        raise FairnessError(
+            f"{source} is a JSON list, not a table. Save it as CSV, or as JSON Lines: one object on each line."
+        )
     separator_line = _SEPARATOR_LINE.match(text)
     if separator_line:
         separator = separator or separator_line[1]

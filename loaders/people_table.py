@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from fiftyone_fairness.core.images import Header
 from fiftyone_fairness.core.progress import Progress
 from fiftyone_fairness.core.records import GROUND_TRUTH, PERSON, Label, LabelledPhotos, Photo
 from fiftyone_fairness.errors import FairnessError, counted, listing, warn
-from fiftyone_fairness.loaders import boxes, fields, numbers, photos
+from fiftyone_fairness.loaders import boxes, fields, files, formats, numbers, photos
 from fiftyone_fairness.loaders.attribute_columns import AttributeColumns
 from fiftyone_fairness.loaders.box_columns import BOX_COLUMNS
 from fiftyone_fairness.loaders.reader import ReadOptions, TableSource, read_table
@@ -42,6 +43,7 @@ class Layout:
     Attributes:
         unlabelled: whether photos without a row load too, as pictures of nobody. Only for tables with boxes.
         from_names: makes the table from the images' names, for benchmarks that have no label file.
+        rewrite: puts a benchmark's own way of writing cells into the usual one.
     """
 
     image: str | None = None
@@ -56,6 +58,7 @@ class Layout:
     bins: dict[str, Sequence[float]] = field(default_factory=dict)
     unlabelled: bool = True
     from_names: Callable[[Path, Sequence[str]], Table] | None = None
+    rewrite: Callable[[Table], Table] | None = None
 
 
 @dataclass
@@ -156,8 +159,11 @@ def _read_table(folder: Path, labels: TableSource | None, layout: Layout) -> Tab
         return layout.from_names(folder, photos.list_images(folder))
     if labels is None:
         raise FairnessError("Give `labels`: the table of people or labels.")
+    if not isinstance(labels, pd.DataFrame):
+        formats.refuse_as_table(files.existing(labels))
     stated = [layout.image, layout.label, layout.id, layout.subject, *(layout.attributes.plain or ())]
-    return read_table(labels, [*KNOWN_COLUMNS, *filter(None, stated)], layout.reading)
+    table = read_table(labels, [*KNOWN_COLUMNS, *filter(None, stated)], layout.reading)
+    return table if layout.rewrite is None else layout.rewrite(table)
 
 
 def _optional_column(table: Table, stated: str | None, usual_names: Sequence[str]) -> str | None:

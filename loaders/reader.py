@@ -1,8 +1,8 @@
-"""The one table reader: CSV, TSV, xlsx, Parquet and DataFrames, as people really save them."""
+"""The one table reader: CSV, TSV, xlsx, Parquet, JSON Lines and DataFrames, as people really save them."""
 
 import io
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,7 +12,7 @@ import pandas as pd
 from fiftyone_fairness.core import limits
 from fiftyone_fairness.core.values import clean, fold_name
 from fiftyone_fairness.errors import FairnessError, check_choice
-from fiftyone_fairness.loaders import delimited, files, rows, workbooks
+from fiftyone_fairness.loaders import delimited, files, json_lines, rows, workbooks
 from fiftyone_fairness.loaders.files import PathLike
 from fiftyone_fairness.loaders.table import Table
 
@@ -66,6 +66,9 @@ def read_table(source: TableSource, expected: Collection[object] = (), options: 
         all_rows = workbooks.read_rows(data, path, hints, options.sheet)
     else:
         text = files.decode(data, path.name, options.encoding)
+        if json_lines.starts(text):
+            frame, lines = json_lines.read_frame(text, path.name)
+            return replace(_from_frame(frame, path.name, compact=False), lines=lines)
         all_rows = delimited.read_rows(text, path.name, hints, options.separator)
 
     header, body = rows.header_and_body(all_rows, path.name, hints, options.header)

@@ -3,6 +3,7 @@
 import datetime
 import itertools
 import random
+from collections.abc import Callable
 from typing import Any
 
 import fiftyone as fo
@@ -57,13 +58,17 @@ def check_name(name: str, overwrite: bool) -> None:
 
 
 def create(name: str, content: LabelledPhotos, *, overwrite: bool, progress: Progress) -> fo.Dataset:
-    """Build under a passing name, and take the real one in a last, short step."""
+    return build(name, lambda dataset: _fill(dataset, content, progress), overwrite=overwrite)
+
+
+def build(name: str, fill: Callable[[fo.Dataset], None], *, overwrite: bool) -> fo.Dataset:
+    """Fill a new dataset under a passing name, and take the real one in a last, short step."""
     token = tokens.new()
     loading_name = f"{name}{_LOADING}{token})"
     replaced_name = f"{name}{_REPLACED}{token})"
     dataset = fo.Dataset(loading_name)
     try:
-        _fill(dataset, content, progress)
+        fill(dataset)
         check_name(name, overwrite)
         dataset.persistent = True
         if overwrite and fo.dataset_exists(name):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fiftyone_fairness.api.layouts import table_layout
+from fiftyone_fairness.api.layouts import TableReading
 from fiftyone_fairness.core.memory import no_garbage_collection
 from fiftyone_fairness.core.records import GROUND_TRUTH
 from fiftyone_fairness.core.values import fold_name
@@ -63,7 +63,7 @@ def add_attributes(
 
     Args:
         samples: a dataset, or a view of the samples or people to join onto. Nothing outside a view changes.
-        table: a CSV, TSV, xlsx or Parquet file, or a DataFrame.
+        table: a CSV, TSV, xlsx, Parquet or JSON Lines file, or a DataFrame.
         on: the table's key column. "person_id", "id" or the name of another attribute of the people joins onto
             people; any other column must hold file names, and joins onto samples.
         gt_field: the field of the people.
@@ -88,18 +88,8 @@ def add_attributes(
         >>> fof.add_attributes(dataset, ages, on="person_id", bins={"age": [65]})
         Joined(attributes=['age'], matched=6, unmatched_rows=[], without_row=0)
     """
-    layout = table_layout(
-        attributes=attributes,
-        one_hot=one_hot,
-        votes=votes,
-        lists=lists,
-        unknown=unknown,
-        bins=bins,
-        sheet=sheet,
-        encoding=encoding,
-        separator=separator,
-        decimal=decimal,
-    )
+    options = TableReading(attributes, one_hot, votes, lists, unknown, bins, sheet, encoding, separator, decimal)
+    layout = options.applied_to(people_table.Layout())
     samples = views.as_source(samples, gt_field)
     rows = read_table(table, [on, *people_table.KNOWN_COLUMNS, *(attributes or ())], layout.reading)
     if fold_name(on) in map(fold_name, people_table.IMAGE_COLUMNS):

@@ -7,7 +7,7 @@ from pathlib import Path
 import fiftyone as fo
 import pandas as pd
 
-from fiftyone_fairness.api.layouts import table_layout
+from fiftyone_fairness.api.layouts import TableReading, table_layout
 from fiftyone_fairness.core.memory import no_garbage_collection
 from fiftyone_fairness.core.progress import Progress
 from fiftyone_fairness.core.records import GROUND_TRUTH, LabelledPhotos
@@ -143,10 +143,10 @@ def load_table(
 
     Args:
         images: the folder of the photos.
-        labels: a CSV, TSV, xlsx or Parquet file, or a DataFrame.
+        labels: a CSV, TSV, xlsx, Parquet or JSON Lines file, or a DataFrame.
         name: the dataset's name, by default the preset's, or that of the table's folder and its own.
         overwrite: replace a dataset of that name, once the new one is whole.
-        preset: "miap", "fairface", "celeba" or "utkface" (which needs no `labels`). Other arguments override it.
+        preset: "miap", "fairface", "celeba", "fhibe" or "utkface" (with no `labels`). Other arguments override it.
         image_column: the column of file names.
         box_columns: four columns, or one that holds four numbers.
         box_format: "xywh", "xyxy" or "cxcywh", where the column names do not say.
@@ -176,7 +176,7 @@ def load_table(
         >>> people.count("ground_truth.detections"), people.distinct("ground_truth.detections.hair")
         (6, ['curly', 'wavy'])
     """
-    layout = table_layout(
+    columns = table_layout(
         preset,
         image_column=image_column,
         box_columns=box_columns,
@@ -185,17 +185,9 @@ def load_table(
         label_column=label_column,
         id_column=id_column,
         subject_column=subject_column,
-        attributes=attributes,
-        one_hot=one_hot,
-        votes=votes,
-        lists=lists,
-        unknown=unknown,
-        bins=bins,
-        sheet=sheet,
-        encoding=encoding,
-        separator=separator,
-        decimal=decimal,
     )
+    reading = TableReading(attributes, one_hot, votes, lists, unknown, bins, sheet, encoding, separator, decimal)
+    layout = reading.applied_to(columns)
     folder = files.existing(images)
     source = folder if labels is None or isinstance(labels, pd.DataFrame) else files.existing(labels)
 

@@ -72,6 +72,6 @@ def test_a_word_in_the_place_of_a_number_is_quoted(scene):
         read_people(scene.images, scene.write("t.csv", f"{CORNERS}\npark.jpg,#DIV/0!,0,5,50\n"), Layout())
 
 
-def test_json_lines_are_named_as_json(scene):
-    with pytest.raises(fof.FairnessError, match=r"val\.odgt is JSON, not a table"):
-        read_people(scene.images, scene.write("val.odgt", '{"ID": "park", "boxes": [1, 2, 2]}\n' * 2), Layout())
+def test_json_lines_that_are_no_table_are_named_as_json(scene):
+    with pytest.raises(fof.FairnessError, match=r"val\.odgt, line 1: boxes .* this is JSON, not a table"):
+        read_people(scene.images, scene.write("val.odgt", '{"ID": "park", "boxes": [[1, 2, 2, 2]]}\n' * 2), Layout())

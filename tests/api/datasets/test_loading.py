@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 import fiftyone_fairness as fof
+from support import exports
 from support.scene import PEOPLE, RECALL, SIZES, recalls
 
 
@@ -234,3 +235,15 @@ def test_fairface_after_a_spreadsheet_is_named(data, name):
 
     with pytest.warns(fof.FairnessWarning, match="age holds dates .*9-Mar"):
         fof.load_table(path.parent, path, preset="fairface", name=name, missing_images="keep")
+
+
+def test_fhibe(scene, name):
+    dataset = fof.load_table(scene.folder, exports.fhibe(scene), preset="fhibe", name=name)
+    fof.import_predictions(dataset, scene.detection_table(), label_field="pred")
+    audit = fof.evaluate(dataset, "pred")
+
+    assert recalls(audit, "pronoun") == {"she/her/hers": 0.35, "he/him/his": 0.8}
+    assert recalls(audit, "apparent_skin_color") == {"4": 0.35, "2": 0.8}
+    assert (audit.recall({"ancestry": "Africa"}).n, audit.recall({"ancestry": "Asia"}).n) == (6, 4)
+    assert dataset.distinct("ground_truth.detections.subject_id") == ["s0", "s1", "s2"]
+    assert not dataset.has_field("ground_truth.detections.keypoints")
