@@ -1,11 +1,14 @@
 """The exhibits of one attribute: whatever the outcome table can show beyond one metric at a time."""
 
+from dataclasses import replace
+
 from fiftyone_fairness.analysis import exhibits, queries, wording
 from fiftyone_fairness.analysis.evidence import classes, curves
 from fiftyone_fairness.analysis.exhibits import Chart, Exhibit
 from fiftyone_fairness.analysis.outcomes import Outcomes
 
 _MOST_CURVES = 8
+_EVERY_CONCEPT = "This counts every class, whichever concept is chosen."
 _CURVES = {
     "roc": ("ROC curves", "fpr", "False positive rate, %", "tpr", "True positive rate, %"),
     "pr": ("Precision against recall", "recall", "Recall, %", "precision", "Precision, %"),
@@ -18,7 +21,15 @@ def of_attribute(table: Outcomes, name: str, concept: object) -> list[Exhibit]:
     # Curves and counts by class hold false positives, which a person's attribute cannot split.
     if any(name in metric.blind_to for metric in table.metrics):
         return [every_metric]
-    return [every_metric, *_trade_offs(table, name, concept), *table.evidence.exhibits(table, name, concept)]
+    of_task = table.evidence.exhibits(table, name, concept)
+    if concept is not None:
+        # The supplementary exhibits are the matrices and the table of classes, in which each class has its own row.
+        of_task = [_of_every_concept(exhibit) if exhibit.supplementary else exhibit for exhibit in of_task]
+    return [every_metric, *_trade_offs(table, name, concept), *of_task]
+
+
+def _of_every_concept(exhibit: Exhibit) -> Exhibit:
+    return replace(exhibit, note=f"{exhibit.note} {_EVERY_CONCEPT}".strip())
 
 
 def _every_metric(table: Outcomes, name: str, concept: object) -> Exhibit:
@@ -42,7 +53,9 @@ def _trade_offs(table: Outcomes, name: str, concept: object) -> list[Exhibit]:
     if not values:
         return []
     # One true class of two has only one kind of error, so it has no curve of its own.
-    if not table.separate_concepts and not any(metric.by_class for metric in table.metrics):
+    has_curves_by_concept = table.separate_concepts or any(metric.by_class for metric in table.metrics)
+    ignores_concept = concept is not None and not has_curves_by_concept
+    if ignores_concept:
         concept = None
     drawn = []
     for kind in table.evidence.trade_off_curves():
@@ -52,4 +65,4 @@ def _trade_offs(table: Outcomes, name: str, concept: object) -> list[Exhibit]:
         drawn.append(
             Exhibit(title, f"Of the largest groups, up to {_MOST_CURVES}. They have no intervals.", chart=chart)
         )
-    return drawn
+    return list(map(_of_every_concept, drawn)) if ignores_concept else drawn

@@ -7,7 +7,8 @@ import fiftyone as fo
 import pandas as pd
 
 import fiftyone_fairness as fof
-from fiftyone_fairness.api.ui import audit_cache, choices, descriptions, presenters, selections
+from fiftyone_fairness.api.ui import audit_cache, choices, descriptions, freshness, presenters, selections, snippets
+from fiftyone_fairness.api.ui.rewording import reword
 from fiftyone_fairness.panels import gating
 
 Answer = dict[str, Any]
@@ -20,14 +21,18 @@ def start(dataset: fo.Dataset) -> Answer:
     truths = choices.truth_fields(dataset)
     truth = "ground_truth" if "ground_truth" in truths else next(iter(truths), None)
     return {
-        "audits": [{"key": key, **audit} for key, audit in choices.audits(dataset).items()],
+        **freshness.listing(dataset),
         "truth": truth,
         "predictions": [] if truth is None else choices.prediction_fields(dataset, truth),
     }
 
 
 def audit(dataset: fo.Dataset, key: str, view: str | None = None) -> Answer:
-    return descriptions.describe(audit_cache.open_audit(dataset, key, view))
+    described = descriptions.describe(audit_cache.open_audit(dataset, key, view))
+    subset = None if view is None else audit_cache.limit_sentence(view)
+    # The user has just asked for the limit, so the header states it rather than warns of it.
+    cautions = [caution for caution in described["cautions"] if subset is None or caution != reword(subset)]
+    return {**described, "subset": subset, "cautions": cautions}
 
 
 def overview(dataset: fo.Dataset, key: str, view: str | None = None, metric: str | None = None) -> Answer:
@@ -105,7 +110,6 @@ def question(
         others = descriptions.of_everyone_else(opened, group, concept, metric)
     arguments = [repr(side) for side in (group, reference) if side]
     arguments += [f"{name}={value!r}" for name, value in options.items()]
-    subset = "" if view is None else ".subset(session.view)"
     return {
         "gap": gap,
         "raw": opened.disparity(group, reference, concept=concept, metric=metric),
@@ -114,7 +118,8 @@ def question(
         "sentence": descriptions.verdict(
             opened, gap, group, reference, concept=concept, metric=metric, adjust=adjust or ()
         ),
-        "code": f"audit = fof.load_audit({dataset.name!r}, {key!r}){subset}\naudit.disparity({', '.join(arguments)})",
+        "overlap": descriptions.overlap(opened, group, reference, concept, metric) if reference else None,
+        "code": snippets.script(dataset, key, view, f"audit.disparity({', '.join(arguments)})"),
     }
 
 
@@ -203,25 +208,37 @@ def show(
 
     measured = opened.outcomes.metric(metric)
     audits = [opened]
+    is_of_changes = candidate is not None and changed is not None
+    is_of_images = not is_of_changes and descriptions.is_per_image(measured)
     if candidate is not None and changed is not None:
         comparison = audit_cache.open_comparison(dataset, key, candidate, view)
         selection = selections.of_changed(comparison, group, concept, changed=changed, patches=patches)
         audits.append(comparison.candidate)
-    elif descriptions.is_per_image(measured):
+    elif is_of_images:
         selection = selections.of_images(opened, group, measured, with_errors=missed)
     else:
         selection = selections.of_people(opened, group, concept, missed=missed, patches=patches)
 
+    has_only_images = is_of_images or (patches and not selection.has_patches)
     about = {
         "n": selection.n,
         "unit": selection.unit,
         "which": selection.which,
         "label": label,
+        # What the two toggles must show. None stands for one that has no say in this selection.
+        "missed": None if is_of_changes else missed,
+        "patches": None if has_only_images else patches,
         "printed": _printed_on_patches(audits),
     }
     if selection.view is None:
         return None, about
     return audit_cache.uncluttered(selection.view, *audits), about
+
+
+def show_in_app(dataset: fo.Dataset, **target: Any) -> Answer:
+    """As `show`, with the view as the stages that the App takes."""
+    view, about = show(dataset, **target)
+    return {**about, "stages": None if view is None else selections.stages_of(view)}
 
 
 def _printed_on_patches(audits: list["fof.Audit"]) -> Answer | None:
@@ -240,7 +257,9 @@ def _keyed(frame: pd.DataFrame, *names: str) -> list[dict[Any, Any]]:
 QUESTIONS: dict[str, Callable[..., Any]] = {
     "start": start,
     "audit": audit,
-    "stale": audit_cache.is_stale,
+    "listing": freshness.listing,
+    "changes": freshness.changes,
+    "show": show_in_app,
     "overview": overview,
     "groups": groups,
     "curves": curves,

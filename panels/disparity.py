@@ -1,4 +1,4 @@
-"""The panel's Python side: it passes the script's questions to `answers`, and its clicks to the App."""
+"""The panel's Python side: it passes the script's questions to `answers`, and opens forms in the App."""
 
 import logging
 from typing import Any
@@ -7,7 +7,7 @@ import fiftyone.operators as foo
 from fiftyone.operators import types
 
 from fiftyone_fairness.api.json_values import to_json
-from fiftyone_fairness.api.ui import audit_cache
+from fiftyone_fairness.api.ui.rewording import reword
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.panels import answers
 
@@ -19,6 +19,12 @@ class DisparityPanel(foo.Panel):
     def config(self) -> foo.PanelConfig:
         return foo.PanelConfig(name="disparity_panel", label="Disparity", icon="balance", surfaces="grid")
 
+    @property
+    def risk_level(self) -> types.RiskLevel:
+        # The panel writes nothing, but its Checks tab can load a model's weights, as the operator `check` can.
+        # `PanelConfig` drops a level that it is given, so it is stated here.
+        return types.RiskLevel.DANGEROUS
+
     def render(self, ctx: foo.ExecutionContext) -> types.Property:
         return types.Property(
             types.Object(), view=types.View(component="DisparityView", composite_view=True, ask=self.ask)
@@ -29,7 +35,7 @@ class DisparityPanel(foo.Panel):
         try:
             return {"answer": to_json(self._answer(ctx, ctx.params["what"], ctx.params.get("about") or {}))}
         except FairnessError as error:
-            return {"error": str(error)}
+            return {"error": reword(str(error))}
         except Exception as error:
             logger.exception("The disparity panel failed")
             return {
@@ -37,16 +43,6 @@ class DisparityPanel(foo.Panel):
             }
 
     def _answer(self, ctx: foo.ExecutionContext, what: str, about: dict[str, Any]) -> Any:
-        if what == "view":
-            return audit_cache.save_view(ctx.view)
-        if what == "back":
-            ctx.ops.set_view(audit_cache.restore_view(ctx.dataset, about["view"]))
-            return None
-        if what == "show":
-            view, shown = answers.show(ctx.dataset, **about)
-            if view is not None:
-                ctx.ops.set_view(view)
-            return shown
         if what == "form":
             ctx.prompt(f"{self.plugin_name}/{about['operator']}", params=about.get("params"))
             return None

@@ -13,12 +13,13 @@ from fiftyone_fairness.api.comparison import Comparison, compare
 from fiftyone_fairness.api.datasets import audits, homes
 from fiftyone_fairness.core import fields
 from fiftyone_fairness.errors import collect_notes
-from fiftyone_fairness.store import private, schema
+from fiftyone_fairness.reports.privacy import without_paths
+from fiftyone_fairness.store import app_views, private, schema
 from fiftyone_fairness.store.private import Samples
 
 
 def open_audit(dataset: fo.Dataset, key: str, view: str | None = None) -> Audit:
-    """An audit, or its subset for a view from `save_view`. It is read once, however many questions follow."""
+    """An audit, or its subset for a view as the panel sends it. It is read once, however many questions follow."""
     home = homes.find(dataset, key)
     identity = (private.dataset_id(dataset), home.run.run_key, key)
     audit = _remember(identity, lambda: audits.load_audit(dataset, key, check_stale=False))
@@ -26,7 +27,7 @@ def open_audit(dataset: fo.Dataset, key: str, view: str | None = None) -> Audit:
     audit.home = home
     if view is None:
         return audit
-    return _remember((identity, view, homes.stamp(dataset)), lambda: _limited(audit, restore_view(dataset, view)))
+    return _remember((identity, view, homes.stamp(dataset)), lambda: _limited(audit, dataset, view))
 
 
 def open_comparison(dataset: fo.Dataset, baseline: str, candidate: str, view: str | None = None) -> Comparison:
@@ -42,11 +43,16 @@ def is_stale(dataset: fo.Dataset, key: str) -> bool:
 
 
 def save_view(view: Samples) -> str:
-    return private.view_to_json(view)
+    return app_views.to_text(view)
 
 
 def restore_view(dataset: fo.Dataset, view: str) -> Samples:
-    return private.view_from_json(dataset, view)
+    return app_views.from_text(dataset, view)
+
+
+def limit_sentence(view: str) -> str:
+    """What must be said wherever figures that are limited to this view go. It names no file."""
+    return without_paths(f"Limited to a view of the dataset: {'; '.join(app_views.steps_in_words(view))}.")
 
 
 def uncluttered(view: Samples, *shown: Audit) -> Samples:
@@ -60,11 +66,11 @@ def uncluttered(view: Samples, *shown: Audit) -> Samples:
     return view.exclude_fields(others) if others else view
 
 
-def _limited(audit: Audit, view: Samples) -> Audit:
-    """The subset, with what was said about the view among its cautions, which the panel always shows."""
+def _limited(audit: Audit, dataset: fo.Dataset, view: str) -> Audit:
+    """The subset. What there is to say about the view is among its cautions, which every report and check repeats."""
     with collect_notes() as notes:
-        subset = audit.subset(view)
-    table = replace(subset.outcomes, cautions=(*subset.outcomes.cautions, *notes))
+        subset = audit.subset(restore_view(dataset, view))
+    table = replace(subset.outcomes, cautions=(*subset.outcomes.cautions, limit_sentence(view), *notes))
     return Audit(table, subset.record, subset.home)
 
 

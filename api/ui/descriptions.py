@@ -1,7 +1,8 @@
 """What the panel needs to know and say about an audit, beyond its figures."""
 
+import hashlib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from fiftyone_fairness.analysis.results import MIN_PEOPLE, Estimate, Gap, decima
 from fiftyone_fairness.analysis.sentences import Narrator
 from fiftyone_fairness.api.audit import Audit, GroupSpec
 from fiftyone_fairness.api.comparison import Comparison
+from fiftyone_fairness.api.ui.rewording import reword
 from fiftyone_fairness.core import facet
 from fiftyone_fairness.core.values import UNKNOWN, Value, fold_name
 from fiftyone_fairness.reports.summary import Summary, size_of
@@ -55,16 +57,25 @@ def describe(audit: Audit) -> dict[str, Any]:
         "threshold": evidence.threshold_text,
         "left_out_text": " ".join(accounting.sentences(table)),
         "attributes": attributes,
+        "vocabulary": _vocabulary(audit),
         "concepts": audit.concepts,
         "metrics": [of_metric(metric) for metric in table.metrics],
         "unit": table.unit,
         "other_error": None if other is None else other.name,
         "explains": evidence.explains_misses,
         "has_pairs": isinstance(evidence, PairEvidence) and bool(evidence.sample_ids),
-        "cautions": [*table.cautions, both_figures] if both_figures else table.cautions,
+        "notes": _reworded(audit.record.notes),
+        "cautions": _reworded([*table.cautions, both_figures]),
         "curves": evidence.recall_curves(),
         "min_people": MIN_PEOPLE,
     }
+
+
+def _vocabulary(audit: Audit) -> str:
+    """A digest that two audits share if every question that can be put to one can be put to the other."""
+    table = audit.outcomes
+    words = [audit.record.task, audit.concepts, [(name, table.levels(name)) for name in table.attributes]]
+    return hashlib.sha256(repr(words).encode()).hexdigest()[:16]
 
 
 def overview(audit: Audit, metric: str | None) -> dict[str, Any]:
@@ -76,8 +87,8 @@ def overview(audit: Audit, metric: str | None) -> dict[str, Any]:
         "overall": summary.overall,
         "headline": summary.headline,
         "worse": summary.n_worse_served > 0,
-        "notes": [summary.qualification, *summary.depending_on_left_out(), *summary.unmeasured()],
-        "statements": table.evidence.statements(),
+        "notes": _reworded([summary.qualification, *summary.depending_on_left_out(), *summary.unmeasured()]),
+        "statements": _reworded(table.evidence.statements()),
         "findings": audit.findings(metric=chosen.name),
         "tested": bool(audit.inquiry.tests(chosen, None)),
         "other_findings": [
@@ -86,6 +97,17 @@ def overview(audit: Audit, metric: str | None) -> dict[str, Any]:
             if error.name != chosen.name and summary.worse(error)
         ],
         "blind_spots": audit.coverage(metric=chosen.name),
+        "slices": _slices(audit, [chosen, *summary.errors]),
+    }
+
+
+def _slices(audit: Audit, metrics: Sequence[Metric]) -> dict[str, dict[str, Any]]:
+    """The group and the concept behind each label that a finding may list as a restatement."""
+    return {
+        label(test.group, test.concept): {"group": dict(test.group), "concept": test.concept}
+        for metric in metrics
+        for test in audit.inquiry.tests(metric, None)
+        if test.survives
     }
 
 
@@ -96,7 +118,7 @@ def change(comparison: Comparison) -> dict[str, Any]:
         "title": summary.title,
         "both_errors": [summary.main_change, *summary.second_error],
         "differences": comparison.differences,
-        "notes": [caution for caution in summary.cautions if caution not in comparison.differences],
+        "notes": _reworded(caution for caution in summary.cautions if caution not in comparison.differences),
     }
 
 
@@ -145,6 +167,24 @@ def verdict(
     return narrator.sentence(measured, resolved, concept, gap, reference=others, adjusted_for=adjust)
 
 
+def overlap(audit: Audit, group: GroupSpec, reference: GroupSpec, concept: Any, metric: str | None) -> str | None:
+    """A note for a group and a reference that share people."""
+    table = audit.outcomes
+    measured = table.metric(metric)
+    scope = Narrator(table).scope(measured, concept)
+    inside, others = scope.sides(*table.resolve_sides(group, reference))
+    shared = inside & others
+    if not shared.any():
+        return None
+    _, n_shared = scope.side(shared)
+    counted = wording.count(n_shared, measured.unit)
+    effect = "which pulls the gap towards zero"
+    if not (inside & ~others).any():
+        advice = "To compare with everyone else, remove the reference's conditions."
+        return f"The reference contains the group, so both sides count the same {counted}, {effect}. {advice}"
+    return f"The group and the reference overlap, so both sides count the same {counted}, {effect}."
+
+
 def is_per_image(metric: Metric) -> bool:
     """Whether each image has a score and no person does, as for false positives per image."""
     return metric.of_images and metric.form == COUNT
@@ -171,6 +211,11 @@ def of_metric(metric: Metric) -> dict[str, Any]:
         "caution": metric.caution(0),
         "margin_text": wording.size(metric.margin, metric),
     }
+
+
+def _reworded(sentences: Iterable[str]) -> list[str]:
+    """In the words of the App's forms rather than of Python, and without the empty ones."""
+    return [reword(sentence) for sentence in sentences if sentence]
 
 
 def _swatches(name: str, values: tuple[Any, ...]) -> dict[str, list[str]]:

@@ -7,6 +7,7 @@ from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.parts import Shown
 from fiftyone_fairness.api.audit import Audit, GroupSpec, require_home
 from fiftyone_fairness.api.comparison import Comparison
+from fiftyone_fairness.store import private
 from fiftyone_fairness.store.private import Samples
 
 
@@ -18,6 +19,16 @@ class Selection:
     n: int
     unit: str
     which: str = ""
+
+    @property
+    def has_patches(self) -> bool:
+        """Whether its tiles are people rather than images. Some tasks have only images to show."""
+        return self.view is not None and private.is_generated(self.view)
+
+
+def stages_of(view: Samples) -> str:
+    """The JSON from which the App makes the view."""
+    return private.view_to_json(view)
 
 
 def of_people(audit: Audit, group: GroupSpec | None, concept: Any, *, missed: bool, patches: bool) -> Selection:

@@ -21,7 +21,7 @@ import {
   valueOptions,
 } from "./ui.js";
 
-const { Box, Typography } = mui;
+const { Alert, Box, Typography } = mui;
 
 /** Conditions (`[attribute, values]`) as a group, or null if there are none. */
 export function toGroup(conditions) {
@@ -93,11 +93,13 @@ function Result({ data, about }) {
   return h(
     Column,
     null,
+    data.overlap && h(Alert, { severity: "warning", "data-cy": "overlap" }, data.overlap),
     h(
       Card,
       {
         name: "answer",
         title: data.sentence,
+        facts: { metric: metric.label, note: data.overlap, ...(reference ? {} : { reference: "everyone else" }) },
         rows: [
           { side: "group", ...data.group },
           { side: "reference", ...data.reference },
@@ -147,6 +149,8 @@ function Result({ data, about }) {
             borderRadius: 1,
             bgcolor: colours.hover,
             fontSize: 12.5,
+            maxHeight: 260,
+            overflowY: "auto",
             whiteSpace: "pre-wrap",
             overflowWrap: "anywhere",
           },

@@ -4,7 +4,8 @@ import { DotPlot } from "./charts.js";
 import { Table } from "./exhibits.js";
 import * as format from "./format.js";
 import { toneOf } from "./groups.js";
-import { useAuditAnswer, useSession, useSetting } from "./server.js";
+import { useAuditAnswer, usePickedAudits, useSession, useSetting } from "./server.js";
+import { StaleNotices } from "./stale.js";
 import {
   Answered,
   AttributePick,
@@ -72,6 +73,7 @@ function Gaps({ data, about }) {
       title: "Did each gap narrow?",
       hint,
       rows: data.rows,
+      facts: { metric: metric.label },
     },
     h(Table, {
       columns,
@@ -156,6 +158,7 @@ function Results({ data, about }) {
           name: "changes",
           title: `${metric.label} by ${format.words(about.attribute)}`,
           hint: `The ring is ${about.key} and the dot ${about.candidate}.`,
+          facts: { marks: `the ring is ${about.key}, and the dot ${about.candidate}` },
           rows: data.rows,
           chart,
         }),
@@ -165,11 +168,11 @@ function Results({ data, about }) {
 }
 
 export default function Compare() {
-  const { audit, audits, metric, openForm } = useSession();
-  const others = audits.filter(({ key, task }) => key !== audit.key && task === audit.task);
+  const { audit, others, metric, openForm } = useSession();
+  const [picked, setPicked] = usePickedAudits("candidate");
   const [choice, setChoice] = useSetting("compare", { attribute: firstAttribute(audit), concept: null });
   const change = (name) => (value) => setChoice({ ...choice, [name]: value });
-  const candidate = (others.find(({ key }) => key === choice.candidate) ?? others[0])?.key;
+  const candidate = (others.find(({ key }) => picked?.includes(key)) ?? others[0])?.key;
   const answer = useAuditAnswer("compare", candidate && { ...choice, candidate, metric: metric.name });
   if (!candidate) {
     return h(
@@ -189,11 +192,12 @@ export default function Compare() {
         value: candidate,
         options: others.map(({ key }) => [key, key]),
         width: 200,
-        onChange: change("candidate"),
+        onChange: (key) => setPicked([key]),
       }),
       choice.attribute && h(AttributePick, { value: choice.attribute, onChange: change("attribute") }),
       h(ConceptPick, { value: choice.concept, onChange: change("concept") }),
     ),
+    h(StaleNotices, { keys: [candidate], role: "candidate" }),
     h(Answered, { answer }, (data, about) => h(Results, { data, about })),
   );
 }

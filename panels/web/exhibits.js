@@ -1,16 +1,23 @@
 // Tables of text, and the charts that the server draws.
 
-import { save } from "./download.js";
-import { useSession } from "./server.js";
-import { Card, Fragment, h, mui, Small, useColours } from "./ui.js";
+import { Card, Fragment, h, mui, useColours } from "./ui.js";
 
 const { Box } = mui;
+// A cell up to this length is a figure with its interval, and is never broken.
+const LONGEST_FIGURE = 48;
 
-/** `rows` are lists of cells. The columns in `left` are aligned left, and the others right. */
-export function Table({ columns, rows, left = [0], rowProps = () => ({}) }) {
+/**
+ * `rows` are lists of cells. The columns in `left` are aligned left, and the others right. `ruled` is for wide
+ * tables of text: it draws lines between the columns, and keeps the first in sight.
+ */
+export function Table({ columns, rows, left = [0], ruled = false, rowProps = () => ({}) }) {
   const colours = useColours();
+  const cellStyle = (tag, content, i) => ({
+    textAlign: left.includes(i) ? "left" : "right",
+    whiteSpace: ruled && tag === "td" && content.length <= LONGEST_FIGURE ? "nowrap" : undefined,
+  });
   const line = (tag, cells) =>
-    cells.map((content, i) => h(tag, { key: i, style: { textAlign: left.includes(i) ? "left" : "right" } }, content));
+    cells.map((content, i) => h(tag, { key: i, style: cellStyle(tag, content, i) }, content));
   const style = {
     width: "100%",
     borderCollapse: "collapse",
@@ -19,6 +26,10 @@ export function Table({ columns, rows, left = [0], rowProps = () => ({}) }) {
     "& td": { borderTop: `1px solid ${colours.line}` },
     "& th": { color: colours.soft, verticalAlign: "bottom" },
     "& tr.fairness-press:is(:hover, :focus-visible)": { bgcolor: colours.hover },
+    ...(ruled && {
+      "& :is(td, th) + :is(td, th)": { px: 1.25, borderLeft: `1px solid ${colours.line}` },
+      "& :is(td, th):first-of-type": { position: "sticky", left: 0, bgcolor: colours.card },
+    }),
   };
   return h(
     Box,
@@ -43,20 +54,12 @@ export function Drawn({ exhibit: { title, svg, columns, cells } }) {
     Fragment,
     null,
     svg && h("img", { src: source, alt: title, style: { display: "block", width: "100%", maxWidth: 720 } }),
-    cells.length > 0 && h(Table, { columns, rows: cells }),
+    cells.length > 0 && h(Table, { columns, rows: cells, ruled: true }),
   );
 }
 
 export function Exhibit({ exhibit }) {
-  const { audit } = useSession();
-  const name = exhibit.title.toLowerCase().replace(/[^a-z0-9]+/g, "-");
-  const file = `${audit.synthetic ? "synthetic-" : ""}${audit.key}-${name}.svg`;
-  const action =
-    exhibit.svg &&
-    h(
-      Small,
-      { "aria-label": `Download ${name} as SVG`, onClick: () => save(file, "image/svg+xml", exhibit.svg) },
-      "SVG",
-    );
-  return h(Card, { name, title: exhibit.title, hint: exhibit.note, rows: exhibit.rows, action }, h(Drawn, { exhibit }));
+  const { title, note, rows, svg } = exhibit;
+  const name = title.toLowerCase().replace(/[^a-z0-9]+/g, "-");
+  return h(Card, { name, title, hint: note, rows, svg, facts: { note } }, h(Drawn, { exhibit }));
 }

@@ -7,7 +7,7 @@ const INFINITY = "\u221e";
 const NOISE = 1e-12;
 const missing = (x) => x === null || x === undefined;
 
-const opening = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const opening = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const count = (n) => n.toLocaleString("en-US");
 
@@ -73,7 +73,8 @@ export function name(value) {
 
 /** Such as "hairtype: curly, in the class gymnast". */
 export function groupName(group, concept = null) {
-  const parts = Object.entries(group).map(([attribute, value]) => `${words(attribute)}: ${name(value)}`);
+  const anyOf = (values) => [values].flat().map(name).join(" or ");
+  const parts = Object.entries(group).map(([attribute, values]) => `${words(attribute)}: ${anyOf(values)}`);
   if (concept !== null) parts.push(`in the class ${name(concept)}`);
   return parts.join(", ");
 }

@@ -218,6 +218,7 @@ export default function Grid() {
         title: `Gap in ${metric.label}: ${format.words(about.rows)} by ${format.words(about.columns)}`,
         hint: `${metric.bounded ? "Points" : "Gaps"} against everyone else${about.rows === "concept" ? " of that concept" : ""}. Colour needs evidence, corrected for the number of cells. A dot is too few ${metric.unit}, and a blank is none.`,
         rows: cells,
+        facts: { reference: about.rows === "concept" ? "everyone else of that concept" : "everyone else" },
         chart: (width) => h(HeatMap, { cells, about, width: width - 16 }),
       }),
     ),

@@ -71,7 +71,9 @@ function Scores({ data, rows, attribute, against }) {
     evidence: gap.evidence,
   }));
   const hint = `Lines are 95% intervals. Gaps are against ${against ?? "everyone else"}${metric.best_at_zero ? "" : ": orange is clearly worse, blue clearly better"}.`;
-  return h(Card, { name: "groups", title: `${metric.label} by ${format.words(attribute)}`, hint, rows: table, chart });
+  const title = `${metric.label} by ${format.words(attribute)}`;
+  const facts = against === undefined ? { reference: "everyone else" } : {};
+  return h(Card, { name: "groups", title, hint, rows: table, chart, facts });
 }
 
 function Causes({ rows }) {
@@ -92,6 +94,7 @@ function Causes({ rows }) {
   return h(Card, {
     name: "causes",
     title: "Why they were missed",
+    facts: { reference: null },
     hint: all.length ? undefined : "Nobody was missed.",
     rows: explained.flatMap(({ group, causes }) => causes.map((cause) => ({ group, ...cause }))),
     chart:

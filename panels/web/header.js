@@ -1,13 +1,17 @@
 // Which audit is open, where it came from, and what can be done with it.
 
 import * as format from "./format.js";
-import { useAnswer, useSession } from "./server.js";
+import { useSession } from "./server.js";
+import { Changes } from "./stale.js";
 import { STEPS } from "./start.js";
+import { withAuditOpen } from "./state.js";
 import { Column, Fragment, h, Hint, mui, Pick, Row, Small, useState } from "./ui.js";
 
 const { Alert, Chip, Divider, FormControlLabel, Menu, MenuItem, Switch } = mui;
 
-export function Actions({ auditKey, openForm }) {
+export function Actions() {
+  const { about, openForm } = useSession();
+  const auditKey = about.key;
   const [anchor, setAnchor] = useState(null);
   function item(operator, label, params) {
     const onClick = () => {
@@ -45,21 +49,30 @@ export function Actions({ auditKey, openForm }) {
   );
 }
 
-export function Chooser({ audits, auditKey, onAudit, limited, onLimited, children }) {
+export function Chooser() {
+  const { state, update, audit, metric } = useSession();
+  const setLimited = (event) => update({ ...state, limited: event.target.checked });
   return h(
     Row,
     null,
     h(Pick, {
       label: "Audit",
-      value: auditKey,
-      options: audits.map(({ key }) => [key, key]),
+      value: state.open.key,
+      options: state.audits.map(({ key }) => [key, key]),
       width: 200,
-      onChange: onAudit,
+      onChange: (key) => update(withAuditOpen(state, key)),
     }),
-    children,
+    audit?.metrics.length > 1 &&
+      h(Pick, {
+        label: "Metric",
+        value: metric.name,
+        options: audit.metrics.map(({ name, label }) => [name, label]),
+        width: 200,
+        onChange: (name) => update({ ...state, metric: name }),
+      }),
     h(FormControlLabel, {
       sx: { m: 0, flex: 1, whiteSpace: "nowrap" },
-      control: h(Switch, { size: "small", checked: limited, onChange: (event) => onLimited(event.target.checked) }),
+      control: h(Switch, { size: "small", checked: state.limited, onChange: setLimited }),
       label: h(Hint, { component: "span" }, "Limit to current view"),
     }),
   );
@@ -79,9 +92,8 @@ export function provenanceText(audit) {
 }
 
 export function Provenance() {
-  const { audit, ask, metric, version, openForm } = useSession();
+  const { audit, metric, state, update } = useSession();
   const [open, setOpen] = useState(false);
-  const stale = useAnswer(ask, "stale", { key: audit.key }, version);
   return h(
     Column,
     { sx: { gap: 0.5 } },
@@ -103,21 +115,18 @@ export function Provenance() {
           `${audit.notes.length} ${audit.notes.length === 1 ? "note" : "notes"} ${open ? "\u25b4" : "\u25be"}`,
         ),
     ),
+    audit.subset && h(Hint, { "data-cy": "subset" }, audit.subset),
     audit.left_out_text && h(Hint, { "data-cy": "left-out" }, audit.left_out_text),
     open && audit.notes.map((note, i) => h(Hint, { key: i }, note)),
     [...audit.cautions, metric.caution]
       .filter(Boolean)
       .map((text, i) => h(Alert, { key: i, severity: "warning", sx: { py: 0 } }, text)),
-    stale.data === true &&
+    state.gone !== null &&
       h(
         Alert,
-        {
-          severity: "warning",
-          "data-cy": "stale",
-          sx: { py: 0 },
-          action: h(Small, { onClick: () => openForm("rerun_audit", { key: audit.key }) }, "Rerun"),
-        },
-        "This audit is stale: labels or predictions have changed since it ran.",
+        { severity: "info", "data-cy": "gone", sx: { py: 0 }, onClose: () => update({ ...state, gone: null }) },
+        `The audit ${state.gone} is gone, so ${audit.key} is open.`,
       ),
+    h(Changes),
   );
 }

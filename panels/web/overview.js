@@ -7,6 +7,7 @@ import {
   Card,
   Column,
   Columns,
+  Fragment,
   h,
   Hint,
   metricNamed,
@@ -23,6 +24,7 @@ const { Box, Typography } = mui;
 const FIRST_FINDINGS = 8;
 const FIRST_BLIND_SPOTS = 6;
 const FURTHER_METRICS = 3;
+const FIRST_RESTATEMENTS = 2;
 const SEARCHED_AHEAD = 3;
 
 /** The chosen metric and those of the two errors, which are always on show. */
@@ -162,13 +164,40 @@ function GapBar({ metric, label, value, low, high, reach, colour }) {
   );
 }
 
+/** The weaker findings that are about much the same people. Each shows its own. */
+function AlsoSeenAs({ metric, slices }) {
+  const { show } = useSession();
+  const [isOpen, setOpen] = useState(false);
+  const more = slices.length - FIRST_RESTATEMENTS;
+  const style = { px: 0.5, py: 0, textAlign: "left", textDecoration: "underline dotted", fontWeight: 400 };
+  const link = ({ group, concept }, i) =>
+    h(
+      Small,
+      { key: i, "data-cy": "restatement", sx: style, onClick: () => show({ group, concept, metric: metric.name }) },
+      format.groupName(group, concept),
+    );
+  const toggle = { "aria-expanded": isOpen, sx: { px: 0.5, py: 0 }, onClick: () => setOpen(!isOpen) };
+  return h(
+    Row,
+    { "data-cy": "also-seen-as", sx: { pl: 4.5, pb: 1, mt: -0.75, rowGap: 0, columnGap: 0.5 } },
+    h(Hint, null, "Also seen as"),
+    slices.slice(0, FIRST_RESTATEMENTS).map(link),
+    more > 0 && h(Small, toggle, `and ${more} more ${isOpen ? "\u25b4" : "\u25be"}`),
+    isOpen &&
+      h(
+        Column,
+        { sx: { gap: 0, width: "100%", alignItems: "flex-start", maxHeight: 220, overflowY: "auto" } },
+        slices.slice(FIRST_RESTATEMENTS).map(link),
+      ),
+  );
+}
+
 function Finding({ metric, finding, rank, reach }) {
   const { show } = useSession();
   const colours = useColours();
   const colour = finding.worse ? colours.worse : colours.better;
   const alike = finding.adjusted_for.map((name) => (name === "concept" ? "class" : format.words(name))).join(", ");
   const fades = finding.adjusted !== null && finding.adjusted_low <= 0 && finding.adjusted_high >= 0;
-  const more = finding.restates.length - 2;
   return h(
     Row,
     {
@@ -216,12 +245,6 @@ function Finding({ metric, finding, rank, reach }) {
         ),
       finding.family === "exploratory" &&
         h(Hint, null, "Exploratory: one of many small slices. Confirm it on new data."),
-      finding.restates.length > 0 &&
-        h(
-          Hint,
-          null,
-          `Also seen as: ${finding.restates.slice(0, 2).join("; ")}${more > 0 ? `; and ${more} more` : ""}`,
-        ),
     ),
   );
 }
@@ -230,7 +253,7 @@ function More({ total, shown, onPress }) {
   return total > shown && h(Small, { onClick: onPress }, `Show all ${total}`);
 }
 
-function Findings({ name, metric, findings, tested }) {
+function Findings({ name, metric, findings, tested, slices }) {
   const [shown, setShown] = useState(FIRST_FINDINGS);
   const reach = Math.max(
     ...findings
@@ -240,7 +263,17 @@ function Findings({ name, metric, findings, tested }) {
   return h(
     Card,
     { name, title: `Findings: ${metric.label}`, hint: findingsHint({ metric, findings, tested }), rows: findings },
-    findings.slice(0, shown).map((finding, i) => h(Finding, { key: i, metric, finding, rank: i + 1, reach })),
+    findings
+      .slice(0, shown)
+      .map((finding, i) =>
+        h(
+          Fragment,
+          { key: i },
+          h(Finding, { metric, finding, rank: i + 1, reach }),
+          finding.restates.length > 0 &&
+            h(AlsoSeenAs, { metric, slices: finding.restates.map((label) => slices[label]) }),
+        ),
+      ),
     h(More, { total: findings.length, shown, onPress: () => setShown(Infinity) }),
   );
 }
@@ -305,7 +338,7 @@ function Results({ data, metric }) {
       h(
         Column,
         null,
-        lists.map((list) => h(Findings, { key: list.name, ...list })),
+        lists.map((list) => h(Findings, { key: list.name, ...list, slices: data.slices })),
       ),
       h(BlindSpots, { metric, spots: data.blind_spots, tested: data.tested }),
     ),

@@ -1,7 +1,8 @@
 // The errors behind a click in a verification audit, as pairs side by side.
 
 import * as format from "./format.js";
-import { useAnswer, useKept, useSession } from "./server.js";
+import { useKept } from "./kept.js";
+import { useAuditAnswer } from "./server.js";
 import { Answered, Column, h, Hint, Row, Small, Toggle, useColours, useState } from "./ui.js";
 
 const STEP = 12;
@@ -25,12 +26,11 @@ function Pair({ pair: { score, sides } }) {
   );
 }
 
-export default function Pairs({ target: { key, view, group, others } }) {
-  const { ask, version } = useSession();
+export default function Pairs({ target: { group, others } }) {
   const colours = useColours();
   const [errors, setErrors] = useKept("errors", "false_matches");
   const [most, setMost] = useState(STEP);
-  const answer = useAnswer(ask, "pairs", { key, view, group, others, errors, most }, version);
+  const answer = useAuditAnswer("pairs", { group, others, errors, most });
   const { n, threshold } = answer.data ?? {};
   return h(
     Column,

@@ -1,16 +1,19 @@
-// Asking the Python side, and the state that every tab shares.
+// Asking the Python side, and the session through which every tab reads the panel's state.
+
+import { useKept } from "./kept.js";
+import { pickedKeys, withPicked } from "./state.js";
+
+export { useKept };
 
 const { createContext, useCallback, useContext, useEffect, useRef, useState } = window.React;
 
-/** `ask`, the audit's description, what every question is `about`, and `show` for clicks. */
+/** Everything that follows from the state. `useSessionOf` in `session.js` lists what it holds. */
 export const Session = createContext(null);
 export const useSession = () => useContext(Session);
 
-const ACTIONS = ["view", "show", "back", "form"];
-
 /**
- * Actions read or change the App's state, so they go through its panel events. Those carry the whole current view,
- * which after a click can be megabytes of ids, so plain questions go straight to the server.
+ * Opening a form goes through the App's panel events. Those carry the whole current view, which after a click can be
+ * megabytes of ids, so every other question goes straight to the server.
  */
 export function useAsk(method, dataset) {
   const latest = useRef();
@@ -23,7 +26,7 @@ export function useAsk(method, dataset) {
       dataset_name: name,
       params: { __method__: handler, panel_id: "", what, about },
     };
-    const reply = await (ACTIONS.includes(what)
+    const reply = await (what === "form"
       ? new Promise((done) => trigger(uri, { what, about }, false, done))
       : window.__fou__.getFetchFunction()("POST", "/operators/execute", request));
     if (reply?.result && "answer" in reply.result) return reply.result.answer;
@@ -53,27 +56,21 @@ export function useAnswer(ask, what, about, version) {
 
 /** The answer to a question about the open audit. */
 export function useAuditAnswer(what, more) {
-  const { ask, about, version } = useSession();
-  return useAnswer(ask, what, more && { ...about, ...more }, version);
+  const { ask, about, revision } = useSession();
+  return useAnswer(ask, what, more && { ...about, ...more }, revision);
 }
 
-const remembered = new Map();
-
-/** State that outlives the component: the App rebuilds its panels when it reloads the dataset. */
-export function useKept(name, initial) {
-  const [, redraw] = useState(0);
-  const set = useCallback(
-    (value) => {
-      remembered.set(name, value);
-      redraw((n) => n + 1);
-    },
-    [name],
-  );
-  return [remembered.has(name) ? remembered.get(name) : initial, set];
-}
-
-/** A tab's setting, kept for each audit, and apart for a metric that offers fewer attributes. */
+/**
+ * A tab's setting. Audits with the same attributes, values and classes share it, so it outlasts a rerun and never names
+ * what the audit lacks. It is kept apart for a metric that offers fewer attributes.
+ */
 export function useSetting(name, initial) {
-  const { version, hidden = [] } = useSession();
-  return useKept(`${version}/${hidden}/${name}`, initial);
+  const { audit, hidden = [] } = useSession();
+  return useKept(`${audit.vocabulary}/${hidden}/${name}`, initial);
+}
+
+/** The keys of the audits that the user chose for a purpose, or null. They follow renames, and drop deleted audits. */
+export function usePickedAudits(purpose) {
+  const { state, update } = useSession();
+  return [pickedKeys(state, purpose), (keys) => update((before) => withPicked(before, purpose, keys))];
 }

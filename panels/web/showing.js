@@ -1,134 +1,158 @@
-// Setting the App's grid to the people behind a click, and going back.
+// Showing the people behind a click, and the bar that says who they are.
 
 import * as format from "./format.js";
-import { useKept } from "./server.js";
-import { h, Hint, mui, Row, Toggle, useColours, useEffect, useRef, useState } from "./ui.js";
+import { useKept } from "./kept.js";
+import PrintedPredictions from "./patches.js";
+import { digest } from "./selection.js";
+import { useSession } from "./server.js";
+import { follow, markOf } from "./state.js";
+import { Fragment, h, Hint, metricNamed, mui, Row, Toggle, useColours, useEffect, useRef, useState } from "./ui.js";
 
 const { Button, CircularProgress } = mui;
 
-/** Sets which attributes the App prints on a field's labels, and returns those that it printed before. */
-function useLabelText() {
-  const state = window.__fos__.shownLabelAttributes;
-  return window.recoil.useRecoilCallback(
-    ({ set, snapshot }) =>
-      (field, attributes) => {
-        if (!state) return undefined;
-        const before = snapshot.getLoadable(state(field)).valueMaybe();
-        set(state(field), attributes);
-        return before;
-      },
-    [],
-  );
+function nobodyIn({ unit, which, label }) {
+  const nobody = [unit, which].filter(Boolean).join(" ");
+  return `There are no ${nobody} to show for ${label}.`;
 }
 
 /**
- * `shown` is null while the grid holds the user's own view. After a click it has the `target`, what the server said of
- * it, and the view to go `back` to. `stages` is how many stages the App's view has.
+ * `show(target)` selects the people behind a figure. The selection then follows the state: after a change of audit or
+ * of Limit, or a rerun, the same target is selected again. `audit` is undefined until the open audit is described.
  */
-export function useShowing(ask, about, dataset, stages) {
-  const [shown, setShown] = useKept(`${dataset}/shown`, null);
+export function useShowing({ ask, about, state, audit, grid }) {
   const [mode, setMode] = useKept("mode", { patches: true, missed: false });
   const [status, setStatus] = useState({});
   const latest = useRef(0);
-  const setLabelText = useLabelText();
+  const { selection } = grid;
 
-  // Clearing the view bar is another way back.
-  const before = useRef(stages);
-  useEffect(() => {
-    if (before.current > 0 && stages === 0) setShown(null);
-    before.current = stages;
-  }, [stages]);
+  /** What the people behind a target depend on. */
+  function basisOf(candidate) {
+    const other = candidate && follow(candidate, state.audits);
+    return digest(JSON.stringify([state.open.version, other?.version, about.view]));
+  }
 
-  async function attempt(step) {
+  /** Calls `otherwise` with the reason if there is nobody to select. A later call overtakes an earlier one. */
+  async function select({ target, candidate, how }, otherwise) {
     latest.current += 1;
     const turn = latest.current;
     setStatus({ busy: true });
-    const next = await step().catch((error) => ({ message: error.message }));
-    if (turn === latest.current) setStatus(next ?? {});
+    const other = candidate && (follow(candidate, state.audits) ?? candidate);
+    const metric = metricNamed(audit, target.metric)?.name;
+    const reply = await ask("show", { ...about, ...target, ...how, metric, candidate: other?.key }).catch((error) => ({
+      error: error.message,
+    }));
+    if (turn !== latest.current) return;
+    if (reply.error) return otherwise(reply.error);
+    const { stages, ...said } = reply;
+    if (said.n === 0) return otherwise(nobodyIn(said));
+    setMode(how);
+    setStatus({});
+    const facts = { said, target, candidate, how, audit: state.open, basis: basisOf(candidate) };
+    grid.select(JSON.parse(stages), facts);
   }
 
-  const show = (target, how = mode) =>
-    attempt(async () => {
-      const back = shown?.back ?? (await ask("view"));
-      const said = await ask("show", { ...about, ...target, ...how });
-      if (said.n === 0) {
-        const nothing = [said.unit, said.which].filter(Boolean).join(" ");
-        return { message: `There are no ${nothing} to show for ${said.label}. The grid is as it was.` };
-      }
-      // A class that is stored on the people has no box of its own, so it is printed beside their label.
-      const printed = said.printed && [
-        said.printed.field,
-        setLabelText(said.printed.field, ["label", ...said.printed.attributes]),
-      ];
-      return setShown({
-        ...said,
-        target: { ...about, ...target },
-        back,
-        printed: shown?.printed ?? printed,
-      });
-    });
+  const leaveAsItIs = (reason) => setStatus({ message: `${reason} The grid is as it was.`, until: selection?.id });
 
-  const goBack = () =>
-    attempt(async () => {
-      await ask("back", { view: shown.back });
-      if (shown.printed?.[1]) setLabelText(...shown.printed);
-      setShown(null);
-    });
+  function show({ candidate: key, ...target }) {
+    const candidate = key && markOf(state.audits.find((listed) => listed.key === key));
+    select({ target, candidate, how: mode }, leaveAsItIs);
+  }
 
   function changeMode(change) {
-    setMode({ ...mode, ...change });
-    if (shown) show(shown.target, { ...mode, ...change });
+    if (selection) select({ ...selection, how: { ...selection.how, ...change } }, leaveAsItIs);
+    else setMode({ ...mode, ...change });
   }
 
-  return { shown, mode, status, show, goBack, changeMode };
+  function goBack(message) {
+    latest.current += 1;
+    setStatus({ message });
+    grid.goBack();
+  }
+
+  const basis = basisOf(selection?.candidate);
+  const isOutdated = Boolean(audit) && selection !== null && selection.basis !== basis;
+  useEffect(() => {
+    if (isOutdated) select(selection, (reason) => goBack(`${reason} Your own view is back.`));
+  }, [isOutdated, basis]);
+
+  // A message is about the grid as it was then.
+  const message = status.until === selection?.id ? status.message : undefined;
+  return { selection, mode, busy: status.busy, message, show, goBack, changeMode, hasUserFilters: grid.hasUserFilters };
 }
 
 /** Who is in the grid, in words. */
-export function describeGrid(shown) {
-  if (!shown) return "Click any finding, dot or cell to see its people.";
-  const who = [format.people(shown.n, shown.unit), shown.which].filter(Boolean).join(" ");
-  return `In the grid: ${who} \u00b7 ${shown.label}`;
+export function describeGrid(selection, audits, hasUserFilters) {
+  if (!selection) return "Click any finding, dot or cell to see its people.";
+  const { n, unit, which, label } = selection.said;
+  const keyOf = (mark) => (follow(mark, audits) ?? mark).key;
+  const who = [format.people(n, unit), which].filter(Boolean).join(" ");
+  const source = selection.candidate
+    ? `from ${keyOf(selection.audit)} to ${keyOf(selection.candidate)}`
+    : `audit ${keyOf(selection.audit)}`;
+  const place = hasUserFilters ? "In the grid, before your own filters" : "In the grid";
+  return `${place}: ${who} \u00b7 ${label} \u00b7 ${source}`;
 }
 
-export function ShowingBar({ shown, mode, status, goBack, changeMode }) {
+function legendOf({ attributes }) {
+  return `Each label gives the true class, then the prediction in ${attributes.join(", then that in ")}.`;
+}
+
+/** With a selection, the toggles say what the grid holds. The server gives null for one that does not apply to it. */
+function Toggles({ selection, mode, changeMode }) {
+  const { missed, patches } = selection?.said ?? mode;
+  return h(
+    Fragment,
+    null,
+    h(Toggle, {
+      label: "Who to show",
+      value: missed,
+      disabled: missed === null,
+      options: [
+        [false, "All"],
+        [true, "Missed"],
+      ],
+      onChange: (next) => changeMode({ missed: next }),
+    }),
+    h(Toggle, {
+      label: "How to show them",
+      value: patches ?? false,
+      disabled: patches === null,
+      options: [
+        [true, "Patches"],
+        [false, "Images"],
+      ],
+      onChange: (next) => changeMode({ patches: next }),
+    }),
+  );
+}
+
+export function ShowingBar({ selection, mode, busy, message, goBack, changeMode, hasUserFilters }) {
   const colours = useColours();
-  const message = status.message ?? describeGrid(shown);
+  const { audits } = useSession();
+  const described = describeGrid(selection, audits, hasUserFilters);
+  const printed = selection?.said.printed;
   return h(
     Row,
     { sx: { px: 2, py: 0.75, borderTop: `1px solid ${colours.line}`, bgcolor: colours.card } },
-    shown &&
+    selection &&
       h(
         Button,
-        { size: "small", variant: "contained", onClick: goBack, sx: { textTransform: "none", py: 0.2 } },
+        { size: "small", variant: "contained", onClick: () => goBack(), sx: { textTransform: "none", py: 0.2 } },
         "\u2190 Back",
       ),
-    status.busy && h(CircularProgress, { size: 14, "aria-label": "Loading" }),
+    busy && h(CircularProgress, { size: 14, "aria-label": "Loading" }),
     h(
       Hint,
       {
         role: "status",
         "data-cy": "showing",
-        sx: { flex: "1 1 160px", ...(shown || status.message ? { color: colours.text } : {}) },
+        sx: { flex: "1 1 160px", ...(selection || message ? { color: colours.text } : {}) },
       },
-      message,
+      message && h("span", { style: { display: "block", color: colours.worse } }, message),
+      (selection || !message) && described,
+      printed && h("span", { style: { display: "block", color: colours.soft } }, legendOf(printed)),
     ),
-    h(Toggle, {
-      label: "Who to show",
-      value: mode.missed,
-      options: [
-        [false, "All"],
-        [true, "Missed"],
-      ],
-      onChange: (missed) => changeMode({ missed }),
-    }),
-    h(Toggle, {
-      label: "How to show them",
-      value: mode.patches,
-      options: [
-        [true, "Patches"],
-        [false, "Images"],
-      ],
-      onChange: (patches) => changeMode({ patches }),
-    }),
+    h(Toggles, { selection, mode, changeMode }),
+    printed && h(PrintedPredictions, { ...printed, patches: selection.said.patches === true }),
   );
 }

@@ -1,6 +1,7 @@
 // The controls and frames that tabs are made of.
 
-import { saveCsv, saveSvg } from "./download.js";
+import { chartOf, chartsIn, saveCsv, saveSvg } from "./download.js";
+import { factLines, factsOf, withFacts } from "./facts.js";
 import * as format from "./format.js";
 import { useSession } from "./server.js";
 
@@ -18,6 +19,9 @@ const {
   ToggleButtonGroup,
   Typography,
 } = mui;
+
+/** The question that the nearest `Answered` draws the answer to. */
+const Asked = window.React.createContext({});
 
 /** The App's colours, and for data an orange and a blue that colour-blind readers can tell apart. */
 export function useColours() {
@@ -135,12 +139,13 @@ export function Pick({ label, value, options, onChange, multiple = false, width 
   );
 }
 
-export function Toggle({ label, value, options, onChange }) {
+export function Toggle({ label, value, options, onChange, disabled }) {
   return h(
     ToggleButtonGroup,
     {
       size: "small",
       exclusive: true,
+      disabled,
       value,
       "aria-label": label,
       onChange: (_, next) => next !== null && onChange(next),
@@ -172,11 +177,6 @@ export function splittable(audit, metric) {
   };
 }
 
-/** What a downloaded chart says of its source, as it no longer has the panel's header above it. */
-export function captionOf(title, { key, threshold, synthetic }) {
-  return `${title} (${[key, threshold, synthetic && "synthetic data"].filter(Boolean).join(", ")})`;
-}
-
 export const attributeOptions = (audit) => audit.attributes.map(({ name }) => [name, format.words(name)]);
 export const valueOptions = (values) => values.map((value) => [value, format.name(value)]);
 
@@ -201,12 +201,21 @@ export function ConceptPick({ value, onChange }) {
   );
 }
 
-/** A titled card. `rows` adds a CSV button; `chart` is a function of the width, and adds an SVG button. */
-export function Card({ name, title, hint, rows, chart, action, children }) {
+/**
+ * A titled card. `rows` adds a CSV button. `chart` is a function of the width, and adds an SVG button, as does `svg`,
+ * the text of a chart that the server drew. A download states the question that the card answers, and any more `facts`.
+ */
+export function Card({ name, title, hint, rows, chart, svg, facts, action, children }) {
   const colours = useColours();
-  const audit = useSession()?.audit;
+  const session = useSession();
+  const question = window.React.useContext(Asked);
   const [ref, width] = useWidth();
-  const file = `${audit?.synthetic ? "synthetic-" : ""}${audit?.key}-${name}`;
+  const file = () => `${session.audit.synthetic ? "synthetic-" : ""}${session.audit.key}-${name}`;
+  const downloadCsv = () => saveCsv(file(), withFacts(rows, { title, ...factsOf(session, question, facts) }));
+  function downloadSvg() {
+    const charts = svg ? [chartOf(svg)] : chartsIn(ref.current);
+    saveSvg(file(), { title, charts, caption: factLines(factsOf(session, question, facts)) }, colours);
+  }
   return h(
     Box,
     {
@@ -223,17 +232,8 @@ export function Card({ name, title, hint, rows, chart, action, children }) {
         title,
       ),
       action,
-      rows?.length > 0 &&
-        h(Small, { "aria-label": `Download ${name} as CSV`, onClick: () => saveCsv(file, rows) }, "CSV"),
-      chart &&
-        h(
-          Small,
-          {
-            "aria-label": `Download ${name} as SVG`,
-            onClick: () => saveSvg(file, captionOf(title, audit), ref.current, colours),
-          },
-          "SVG",
-        ),
+      rows?.length > 0 && h(Small, { "aria-label": `Download ${name} as CSV`, onClick: downloadCsv }, "CSV"),
+      (chart || svg) && h(Small, { "aria-label": `Download ${name} as SVG`, onClick: downloadSvg }, "SVG"),
     ),
     hint && h(Hint, { sx: { mb: 1 } }, hint),
     h("div", { ref, style: { overflowX: "auto" } }, chart && width > 0 && chart(width)),
@@ -265,6 +265,6 @@ export function Answered({ answer, children }) {
   return h(
     Column,
     { "aria-busy": answer.loading, sx: { transition: "opacity 0.15s", ...faded } },
-    children(answer.data, answer.about),
+    h(Asked.Provider, { value: answer.about ?? {} }, children(answer.data, answer.about)),
   );
 }

@@ -55,7 +55,7 @@ class App:
     """One browser tab on the App, with the disparity panel open."""
 
     def __init__(self, browser, session, size=(1600, 1000), still=False):
-        self.session, self.errors = session, []
+        self.session, self.errors, self._still = session, [], still
         self.page = page = browser.new_page(viewport={"width": size[0], "height": size[1]})
         page.on("console", self._note_console)
         page.on("pageerror", self._note_error)
@@ -65,10 +65,17 @@ class App:
         page.on("requestfailed", lambda request: self._forms_asked_for.discard(request))
         page.add_locator_handler(page.get_by_role("button", name="Dismiss"), lambda button: button.click())
         page.goto(f"http://127.0.0.1:{session.server_port}/")
-        if still:
-            page.add_style_tag(content=_STILL)
         self.panel = page.locator("[data-cy=disparity]")
         self.form = page.locator("[data-cy=operators-prompt-modal]")
+        self._wait_for_page()
+
+    def reload(self):
+        self.page.reload()
+        self._wait_for_page()
+
+    def _wait_for_page(self):
+        if self._still:
+            self.page.add_style_tag(content=_STILL)
         self.settle()
 
     def _note_request(self, request):

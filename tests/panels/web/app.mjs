@@ -6,4 +6,5 @@ globalThis.window = {
     createElement: (type, props, ...children) => ({ type, props, children }),
   },
   __mui__: {},
+  __fos__: {},
 };

@@ -61,9 +61,12 @@ test("a check says what it sums up only if its declaration lists other checks", 
 });
 
 test("the bar says who is in the grid", () => {
-  const shown = { n: 3, unit: "people", which: "missed", label: "hair: curly" };
-  assert.equal(describeGrid(shown), "In the grid: 3 people missed · hair: curly");
-  assert.equal(describeGrid({ ...shown, unit: "errors", which: "" }), "In the grid: 3 errors · hair: curly");
+  const said = { n: 3, unit: "people", which: "missed", label: "hair: curly" };
+  const selection = { said, audit: { key: "yolo", version: "1" } };
+  const audits = [{ key: "renamed", version: "1" }];
+  assert.equal(describeGrid(selection, audits), "In the grid: 3 people missed · hair: curly · audit renamed");
+  assert.match(describeGrid({ ...selection, candidate: { key: "detr" } }, audits), /from renamed to detr$/);
+  assert.match(describeGrid(selection, audits, true), /^In the grid, before your own filters: 3/);
   assert.match(describeGrid(null), /^Click/);
 });
 

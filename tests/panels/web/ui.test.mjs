@@ -3,7 +3,7 @@ import "./app.mjs";
 import assert from "node:assert/strict";
 import test from "node:test";
 
-import { captionOf, firstAttribute, pressable, splittable, swatchOf } from "../../../panels/web/ui.js";
+import { firstAttribute, pressable, splittable, swatchOf } from "../../../panels/web/ui.js";
 
 test("a tab opens on skin tone, else on what describes people, else on box size", () => {
   const crowding = { name: "people_per_image", derived: true };
@@ -38,10 +38,4 @@ test("a metric of images is offered no attribute or class of a person", () => {
     concepts: [],
   });
   assert.deepEqual(splittable(audit, { blind_to: [] }), audit);
-});
-
-test("a downloaded chart carries its threshold", () => {
-  const audit = { key: "yolo", threshold: "at confidence 0.25 or more", synthetic: true };
-  assert.equal(captionOf("mAR", audit), "mAR (yolo, at confidence 0.25 or more, synthetic data)");
-  assert.equal(captionOf("MAE", { key: "age", threshold: "" }), "MAE (age)");
 });
