@@ -18,6 +18,9 @@ _CURVES = {
 
 def of_attribute(table: Outcomes, name: str, concept: object) -> list[Exhibit]:
     every_metric = _every_metric(table, name, concept)
+    if table.weights is not None:
+        # Curves of one error against the other, counts by class and a workflow's own figures use no weights.
+        return [every_metric]
     # Curves and counts by class hold false positives, which a person's attribute cannot split.
     if any(name in metric.blind_to for metric in table.metrics):
         return [every_metric]

@@ -49,7 +49,7 @@ def of_images(audit: Audit, group: GroupSpec | None, metric: Metric, *, with_err
     table = audit.outcomes
     assert table.sample_ids is not None
     # The people's rows have NaN, which fails both comparisons.
-    counts = table.scores[metric.name]
+    counts = table.scores_to_weigh(metric.name)
     rows = table.members(table.resolve(group)) & (counts > 0 if with_errors else counts >= 0)
     n = int(rows.sum())
     view = require_home(audit).view(Shown(table.sample_ids[rows], None), patches=False, beside={}) if n else None
