@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fiftyone_fairness.core.boxes import Floats, Ints
-from fiftyone_fairness.core.images import Header
 from fiftyone_fairness.core.masks import Box
 from fiftyone_fairness.errors import FairnessError, check_choice, shorten
 from fiftyone_fairness.loaders import box_columns
@@ -148,13 +147,12 @@ def from_table(
     return RawBoxes(numbers, box_format or implied_format, units, usual_format, table.name, table.where), names
 
 
-def enclosing(box: Box, degrees: float, image: Header) -> Box:
-    """The upright box round a relative box that is turned about its centre."""
+def enclosing(box: Box, degrees: float, aspect: float) -> Box:
+    """The upright box round a relative box that is turned about its centre. `aspect` is the image's."""
     left, top, width, height = box
     cos = abs(math.cos(math.radians(degrees)))
     sin = abs(math.sin(math.radians(degrees)))
     # A turn trades width for height in pixels, and the two are fractions of different lengths.
-    aspect = image.width / image.height
     new_width = width * cos + height * sin / aspect
     new_height = height * cos + width * sin * aspect
     return left + (width - new_width) / 2, top + (height - new_height) / 2, new_width, new_height

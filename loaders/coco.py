@@ -1,13 +1,17 @@
 """COCO ground truth. Keys that COCO does not define become attributes."""
 
+import itertools
+import math
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fiftyone_fairness.core import masks
+from fiftyone_fairness.core.boxes import Floats, Ints
 from fiftyone_fairness.core.images import Header
 from fiftyone_fairness.core.progress import Progress, track
 from fiftyone_fairness.core.records import GROUND_TRUTH, Label, LabelledPhotos, Photo
@@ -15,20 +19,42 @@ from fiftyone_fairness.core.values import UNSET_WORDS, is_number
 from fiftyone_fairness.errors import FairnessError, counted, listing, warn
 from fiftyone_fairness.loaders import coco_parts, fields, files, photos
 from fiftyone_fairness.loaders.boxes import RawBoxes, enclosing
-from fiftyone_fairness.loaders.coco_parts import CocoImage, Entry, key, required
+from fiftyone_fairness.loaders.coco_parts import CocoImages, Entry, key
+from fiftyone_fairness.loaders.labelled_columns import Columns, LabelledColumns, column_of, row_of
 
 _ANNOTATION_KEYS = {"id", "image_id", "category_id", "bbox", "segmentation", "iscrowd", "person_id"}
 _IMAGE_BOOKKEEPING = {"license", "coco_url", "flickr_url", "date_captured"}
 
 
-class _Annotation(NamedTuple):
-    """An annotation whose photo is loaded. `name` is its id, or else its place in the list."""
+class _Photos(NamedTuple):
+    """The images that are loaded. `headers` are those that were read from a file, by path."""
 
-    entry: Entry
-    name: str
-    where: str
-    category: str
-    photo: Photo
+    paths: list[str]
+    sizes: Floats
+    fields: Columns
+    headers: dict[str, Header]
+
+
+@dataclass(frozen=True)
+class _Annotations:
+    """Entries of "annotations". `positions` are their places in the file's list."""
+
+    source: str
+    entries: list[Entry]
+    positions: Ints
+
+    def name(self, row: int) -> str:
+        entry = self.entries[row]
+        return key(entry["id"]) if "id" in entry else f"number {self.positions[row] + 1}"
+
+    def where(self, row: int) -> str:
+        return f"{self.source}, annotation {self.name(row)}"
+
+    def column(self, name: str) -> list[Any]:
+        return column_of(self.entries, name)
+
+    def take(self, rows: Ints) -> "_Annotations":
+        return _Annotations(self.source, list(map(self.entries.__getitem__, rows.tolist())), self.positions[rows])
 
 
 def read_coco(
@@ -40,118 +66,141 @@ def read_coco(
     box_units: str | None,
     progress: Progress,
 ) -> LabelledPhotos:
+    truth, headers = read_columns(
+        folder, labels, missing_images=missing_images, box_format=box_format, box_units=box_units, progress=progress
+    )
+    loaded = []
+    for position, (path, size) in enumerate(zip(truth.paths, truth.sizes.astype(int).tolist(), strict=True)):
+        header = headers.get(path) or Header(*size)
+        loaded.append(Photo(path, header, {GROUND_TRUTH: []}, row_of(truth.image_fields, position)))
+    for row, (image, box) in enumerate(zip(truth.images.tolist(), truth.boxes.tolist(), strict=True)):
+        label = Label(truth.classes[row], tuple(box), fields=row_of(truth.fields, row))
+        if row in truth.masks:
+            label.mask = truth.masks[row][0]
+        loaded[image].add(GROUND_TRUTH, label)
+
+    used = set(truth.classes)
+    classes = list(dict.fromkeys(name for _, name in truth.info["categories"] if name in used))
+    return LabelledPhotos(loaded, classes, truth.info)
+
+
+def read_columns(
+    folder: Path | None,
+    labels: Path,
+    *,
+    missing_images: str,
+    box_format: str | None,
+    box_units: str | None,
+    progress: Progress,
+    keep_masks: bool = True,
+) -> tuple[LabelledColumns, dict[str, Header]]:
+    """The labels, and by path the header of each photo that was read.
+
+    Args:
+        folder: that of the photos. With None, the sizes that the file lists are trusted.
+        keep_masks: whether to crop the masks. They are checked either way.
+    """
     source = labels.name
     document = files.read_json(labels)
-    images = coco_parts.read_images(document, source)
+    images = coco_parts.read_image_columns(document, source)
     categories = coco_parts.read_categories(document, source)
     entries = coco_parts.entries(document, "annotations", source)
-    if not images:
+    if not images.ids:
         raise FairnessError(f"{source} lists no images. Check the file.")
-    photo_of_id = _photos(images, folder, source, missing_images, progress)
-    annotations = _annotations(entries, images, categories, photo_of_id, source)
+    loaded = _photos(images, folder, source, missing_images, progress)
 
-    boxes = _boxes(annotations, source, box_format, box_units)
-    attributes = _attributes([annotation.entry for annotation in annotations], _ANNOTATION_KEYS, source)
-    without_area = []
-    with track(progress, "Reading annotations", len(annotations)) as advance:
-        for annotation, given_box, person_attributes in zip(annotations, boxes, attributes, strict=True):
-            box, mask = _box_and_mask(annotation, given_box)
-            if box[2] * box[3] == 0:
-                without_area.append(annotation.name)
-            person_fields = person_attributes | _standard_fields(annotation)
-            label = Label(categories[annotation.category], box, mask=mask, fields=person_fields)
-            annotation.photo.add(GROUND_TRUTH, label)
-            advance(1)
+    annotations = _Annotations(source, entries, np.arange(len(entries)))
+    position_of_id = dict.fromkeys(images.ids, -1)
+    position_of_id.update(zip(loaded.fields["coco_id"], itertools.count()))
+    on_images = np.array(_looked_up(annotations, "image_id", position_of_id), dtype=np.intp)
+    classes = _looked_up(annotations, "category_id", categories)
+    if (on_images < 0).any():
+        kept = np.flatnonzero(on_images >= 0)
+        annotations, on_images = annotations.take(kept), on_images[kept]
+        classes = [classes[row] for row in kept.tolist()]
+
+    truth = LabelledColumns(
+        paths=loaded.paths,
+        sizes=loaded.sizes,
+        image_fields=loaded.fields,
+        images=on_images,
+        classes=classes,
+        boxes=_boxes(annotations, loaded.sizes[on_images], box_format, box_units),
+        fields=_attributes(annotations.entries, _ANNOTATION_KEYS, source) | _standard_fields(annotations),
+        info={"source": source, "categories": list(categories.items())},
+    )
+    _add_masks(truth, annotations, keep_masks, progress)
+    without_area = np.flatnonzero(truth.boxes[:, 2] * truth.boxes[:, 3] == 0).tolist()
     if without_area:
         warn(
             f"{source}: {counted(len(without_area), 'box', 'boxes')} with no area can only count as missed: "
-            f"annotation {listing(without_area)}."
+            f"annotation {listing(map(annotations.name, without_area))}."
         )
-
-    used = {annotation.category for annotation in annotations}
-    classes = list(dict.fromkeys(name for category, name in categories.items() if category in used))
-    info = {"source": source, "categories": list(categories.items())}
-    return LabelledPhotos(list(photo_of_id.values()), classes, info)
+    return truth, loaded.headers
 
 
-def _photos(
-    images: dict[str, CocoImage], folder: Path, source: str, missing: str, progress: Progress
-) -> dict[str, Photo]:
-    """A photo, as yet without labels, for the id of each image that is loaded."""
-    names = [image.file_name for image in images.values()]
-    paths = photos.find_files(photos.ImageIndex(photos.list_images(folder)), names, source)
-    repeated = [name for name, count in Counter(names).items() if count > 1]
-    if repeated:
-        raise FairnessError(f"{source} lists the image {repeated[0]} twice, under two ids. Merge them.")
-    headers = photos.read_headers(paths, source, folder, missing, progress)
-    attributes = _attributes([image.extras for image in images.values()], _IMAGE_BOOKKEEPING, source)
+def _photos(images: CocoImages, folder: Path | None, source: str, missing: str, progress: Progress) -> _Photos:
+    names = images.file_names
+    if len(set(names)) < len(names):
+        repeated = next(name for name, count in Counter(names).items() if count > 1)
+        raise FairnessError(f"{source} lists the image {repeated} twice, under two ids. Merge them.")
+    attributes = _attributes(images.entries, _IMAGE_BOOKKEEPING, source, unread=coco_parts.IMAGE_KEYS)
+    attributes["coco_id"] = images.ids
+    if folder is None:
+        unsized = np.flatnonzero(np.isnan(images.sizes[:, 0]))
+        if len(unsized):
+            raise FairnessError(
+                f"{source} gives no size for {names[unsized[0]]}. Add its width and height, or pass images= with the "
+                "folder of the photos."
+            )
+        return _Photos(names, images.sizes, attributes, {})
 
-    photo_of_id = {}
-    for (image_id, image), image_attributes in zip(images.items(), attributes, strict=True):
-        if image.file_name in headers:
-            header = headers[image.file_name]
+    path_of_name = photos.find_files(photos.ImageIndex(photos.list_images(folder)), names, source)
+    header_of_name = photos.read_headers(path_of_name, source, folder, missing, progress)
+    kept = [position for position, name in enumerate(names) if name in header_of_name or missing == "keep"]
+    paths, sizes, headers = [], [], {}
+    for position in kept:
+        image = images.at(position)
+        path = path_of_name[image.file_name] or str(folder / image.file_name)
+        if image.file_name in header_of_name:
+            header = headers[path] = header_of_name[image.file_name]
             coco_parts.check_size(image, header, source)
-        elif missing == "keep":
-            header = _listed_header(image, source)
+        elif image.width is None or image.height is None:
+            raise FairnessError(f"{source} gives no size for {image.file_name}, which is missing. Add the image.")
         else:
-            continue
-        path = paths[image.file_name] or str(folder / image.file_name)
-        photo_of_id[image_id] = Photo(path, header, {GROUND_TRUTH: []}, {**image_attributes, "coco_id": image_id})
-    return photo_of_id
+            header = Header(image.width, image.height)
+        paths.append(path)
+        sizes.append((header.width, header.height))
+    of_kept = {name: [cells[position] for position in kept] for name, cells in attributes.items()}
+    return _Photos(paths, np.array(sizes, dtype=float).reshape(-1, 2), of_kept, headers)
 
 
-def _listed_header(image: CocoImage, source: str) -> Header:
-    if image.width is None or image.height is None:
-        raise FairnessError(f"{source} gives no size for {image.file_name}, which is missing. Add the image.")
-    return Header(image.width, image.height)
+def _looked_up(annotations: _Annotations, name: str, known: dict[str, Any]) -> list[Any]:
+    """What the id under `name` stands for in each annotation. It must be one that the file lists."""
+    ids = coco_parts.keys(annotations.column(name), name, annotations.where)
+    try:
+        return list(map(known.__getitem__, ids))
+    except KeyError as error:
+        unknown = error.args[0]
+        raise FairnessError(
+            f"{annotations.where(ids.index(unknown))}: {name} {unknown} is not in the file, which has {listing(known)}."
+        ) from None
 
 
-def _annotations(
-    entries: list[Entry],
-    image_ids: Collection[str],
-    category_ids: Collection[str],
-    photo_of_id: dict[str, Photo],
-    source: str,
-) -> list[_Annotation]:
-    annotations = []
-    for position, entry in enumerate(entries, start=1):
-        name = key(entry["id"]) if "id" in entry else f"number {position}"
-        where = f"{source}, annotation {name}"
-        image_id = _reference(entry, "image_id", image_ids, where)
-        category = _reference(entry, "category_id", category_ids, where)
-        if image_id in photo_of_id:
-            annotations.append(_Annotation(entry, name, where, category, photo_of_id[image_id]))
-    return annotations
+def _boxes(annotations: _Annotations, sizes: Floats, box_format: str | None, units: str | None) -> Floats:
+    """Each annotation's relative box, or NaN if it has no bbox. `sizes` are those of each one's image."""
+    source = annotations.source
+    boxes = coco_parts.boxes(annotations.column("bbox"), annotations.where)
+    has_box = ~np.isnan(boxes[:, 0])
+    raw = RawBoxes(boxes, box_format, units, "xywh", source, annotations.where)
+    boxes[has_box] = raw.take(np.flatnonzero(has_box)).resolve(sizes[has_box])
 
-
-def _reference(entry: Entry, name: str, known_ids: Collection[str], where: str) -> str:
-    """The id under `name`, which must be one that the file lists."""
-    value = key(required(entry, name, where))
-    if value not in known_ids:
-        raise FairnessError(f"{where}: {name} {value} is not in the file, which has {listing(known_ids)}.")
-    return value
-
-
-def _boxes(
-    annotations: list[_Annotation], source: str, box_format: str | None, units: str | None
-) -> list[masks.Box | None]:
-    """Each annotation's relative box, or None if it has no bbox."""
-    given = [coco_parts.read_box(annotation.entry, annotation.where) for annotation in annotations]
-    positions = [position for position, box in enumerate(given) if box is not None]
-    boxed = [annotations[position] for position in positions]
-    numbers = np.array([given[position] for position in positions], dtype=float).reshape(-1, 4)
-    headers = [annotation.photo.header for annotation in boxed]
-    sizes = np.array([(header.width, header.height) for header in headers], dtype=float).reshape(-1, 2)
-    resolved = RawBoxes(numbers, box_format, units, "xywh", source, lambda row: boxed[row].where).resolve(sizes)
-
-    boxes: list[masks.Box | None] = [None] * len(annotations)
     rotated = []
-    for position, annotation, box in zip(positions, boxed, map(tuple, resolved.tolist()), strict=True):
-        degrees = _rotation(annotation.entry)
-        if degrees:
-            box = enclosing(box, degrees, annotation.photo.header)
-            rotated.append(annotation.name)
-        boxes[position] = box
+    for row in itertools.compress(range(len(boxes)), annotations.column("attributes")):
+        degrees = _rotation(annotations.entries[row])
+        if degrees and has_box[row]:
+            boxes[row] = enclosing(tuple(boxes[row].tolist()), degrees, aspect=sizes[row, 0] / sizes[row, 1])
+            rotated.append(annotations.name(row))
     if rotated:
         warn(
             f"{source}: each rotated box is replaced by the upright box that encloses it, as a detector would draw "
@@ -169,45 +218,64 @@ def _rotation(entry: Entry) -> float:
     return 0
 
 
-def _box_and_mask(annotation: _Annotation, box: masks.Box | None) -> tuple[masks.Box, masks.Mask | None]:
-    segmentation = annotation.entry.get("segmentation")
-    if segmentation is not None:
-        header = annotation.photo.header
-        where = f"{annotation.where} ({Path(annotation.photo.path).name})"
-        runs = coco_parts.read_mask(segmentation, header.width, header.height, where)
-        if runs is not None:
-            return masks.from_runs(runs, box, header.width, header.height)
-    if box is None:
-        raise FairnessError(f"{annotation.where} has neither a bbox nor a segmentation. Add one, or delete it.")
-    return box, None
+def _add_masks(truth: LabelledColumns, annotations: _Annotations, keep_masks: bool, progress: Progress) -> None:
+    """Read each segmentation. An annotation without a bbox gets the box round its mask."""
+    segmentations = annotations.column("segmentation")
+    segmented = [row for row, segmentation in enumerate(segmentations) if segmentation is not None]
+    with track(progress, "Reading annotations", len(segmented)) as advance:
+        for row in segmented:
+            advance(1)
+            image = truth.images[row]
+            width, height = truth.sizes[image].astype(int).tolist()
+            where = f"{annotations.where(row)} ({Path(truth.paths[image]).name})"
+            runs = coco_parts.read_mask(segmentations[row], width, height, where)
+            given_box = None if math.isnan(truth.boxes[row, 0]) else tuple(truth.boxes[row].tolist())
+            if runs is not None and (keep_masks or given_box is None):
+                box, mask = masks.from_runs(runs, given_box, width, height)
+                truth.boxes[row] = box
+                truth.masks[row] = (mask, box)
+    shapeless = np.flatnonzero(np.isnan(truth.boxes[:, 0]))
+    if len(shapeless):
+        where = annotations.where(int(shapeless[0]))
+        raise FairnessError(f"{where} has neither a bbox nor a segmentation. Add one, or delete it.")
 
 
-def _standard_fields(annotation: _Annotation) -> dict[str, Any]:
-    entry = annotation.entry
-    is_crowd = coco_parts.number(entry.get("iscrowd") or 0, "iscrowd", annotation.where) != 0
-    standard: dict[str, Any] = {"iscrowd": int(is_crowd)}
-    person_id = entry.get("person_id", entry.get("id"))
-    if person_id is not None:
-        standard["person_id"] = key(person_id)
+def _standard_fields(annotations: _Annotations) -> Columns:
+    crowd_flags = [flag or 0 for flag in annotations.column("iscrowd")]
+    is_crowd = coco_parts.numbers(crowd_flags, "iscrowd", annotations.where) != 0
+    standard: Columns = {"iscrowd": is_crowd.astype(int).tolist()}
+    person_ids = [entry.get("person_id", entry.get("id")) for entry in annotations.entries]
+    if set(map(type, person_ids)) == {int}:
+        standard["person_id"] = list(map(str, person_ids))
+    elif any(person_id is not None for person_id in person_ids):
+        standard["person_id"] = [None if person_id is None else key(person_id) for person_id in person_ids]
     return standard
 
 
-def _attributes(entries: list[Entry], skipped: set[str], source: str) -> list[dict[str, Any]]:
-    """For each entry, its values under every key that is not skipped, with one type for each key."""
-    flat_entries = _without_nesting(entries, skipped, source)
-    names = dict.fromkeys(name for entry in flat_entries for name in entry if name not in skipped)
-    attributes: list[dict[str, Any]] = [{} for _ in entries]
-    for name, stored_name in fields.storable_names(names, source).items():
-        cells = fields.one_type([_unless_unset(entry.get(name)) for entry in flat_entries])
-        for entry_attributes, cell in zip(attributes, cells, strict=True):
-            if cell is not None:
-                entry_attributes[stored_name] = cell
-    return attributes
+def _attributes(entries: list[Entry], skipped: set[str], source: str, unread: Collection[str] = ()) -> Columns:
+    """A column of one type for each key that holds a value, but for the `skipped` and `unread`.
+
+    Under "attributes", a key that is among the `skipped` gets another name, and one among the `unread` keeps its own.
+    """
+    names = dict.fromkeys(itertools.chain.from_iterable(entries))
+    if "attributes" in names:
+        read_entries = [{name: entry[name] for name in entry if name not in unread} for entry in entries]
+        entries = _without_nesting(read_entries, skipped, source)
+        names = dict.fromkeys(itertools.chain.from_iterable(entries))
+    else:
+        skipped = {*skipped, *unread}
+    stored_names = fields.storable_names([name for name in names if name not in skipped], source)
+    columns = {
+        stored: fields.one_type(_without_unset(column_of(entries, name))) for name, stored in stored_names.items()
+    }
+    return {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
 
 
-def _unless_unset(value: Any) -> Any:
+def _without_unset(cells: list[Any]) -> list[Any]:
     """A labelling tool's word for "not set" must not turn a key's numbers into text."""
-    return None if isinstance(value, str) and value.casefold() in UNSET_WORDS else value
+    if str not in set(map(type, cells)):
+        return cells
+    return [None if type(cell) is str and cell.casefold() in UNSET_WORDS else cell for cell in cells]
 
 
 def _without_nesting(entries: list[Entry], skipped: set[str], source: str) -> list[Entry]:

@@ -1,28 +1,57 @@
-"""The parts that COCO ground truth, COCO results and FACET's masks have in common."""
+"""The parts that COCO ground truth, COCO results and FACET's masks have in common.
 
+The functions that read a whole column take it in one step where every value is of the usual type. Otherwise they go
+through it value by value, which reads the other spellings and names the entry at fault.
+"""
+
+import contextlib
+import itertools
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from fiftyone_fairness.core import limits, rle
+from fiftyone_fairness.core.boxes import Floats
 from fiftyone_fairness.core.images import Header
 from fiftyone_fairness.core.values import clean, plain
 from fiftyone_fairness.errors import FairnessError, shorten, warn
+from fiftyone_fairness.loaders.labelled_columns import column_of
 
 Entry = dict[str, Any]
 """One object of a JSON list, as it is in the file."""
 
-_IMAGE_KEYS = ("id", "file_name", "width", "height")
+Where = Callable[[int], str]
+"""Names the entry at a position, for messages."""
+
+IMAGE_KEYS = ("id", "file_name", "width", "height")
+_NO_BOX = [math.nan] * 4
 
 
 @dataclass(frozen=True)
 class CocoImage:
-    """An entry of "images". `extras` has every key but its id, name and size."""
+    """An entry of "images"."""
 
     file_name: str
     width: int | None
     height: int | None
-    extras: Entry
+
+
+class CocoImages(NamedTuple):
+    """All the entries of "images". A size that is not given is NaN."""
+
+    ids: list[str]
+    file_names: list[str]
+    sizes: Floats
+    entries: list[Entry]
+
+    def at(self, position: int) -> CocoImage:
+        width, height = self.sizes[position].tolist()
+        if math.isnan(width):
+            return CocoImage(self.file_names[position], None, None)
+        return CocoImage(self.file_names[position], int(width), int(height))
 
 
 def key(value: Any) -> str:
@@ -40,6 +69,8 @@ def entries(document: Any, section: str, source: str) -> list[Entry]:
 
 def objects(listed: list[Any], source: str) -> list[Entry]:
     """The list, once it is known to hold nothing but objects."""
+    if _all_of_type(listed, dict):
+        return listed
     for position, entry in enumerate(listed, start=1):
         if not isinstance(entry, dict):
             raise FairnessError(f"{source}: entry {position} is not an object. Each entry must be {{...}}.")
@@ -47,29 +78,97 @@ def objects(listed: list[Any], source: str) -> list[Entry]:
 
 
 def required(entry: Entry, name: str, where: str) -> str | float:
-    value = entry.get(name)
+    return _given(entry.get(name), name, where)
+
+
+def _given(value: Any, name: str, where: str) -> str | float:
     if not isinstance(value, str | int | float) or value == "":
         raise FairnessError(f"{where} has no {name}. Add it.")
     return value
 
 
+def keys(values: Sequence[Any], name: str, where: Where) -> list[str]:
+    """A column of ids, each of which must be given, as text."""
+    if _all_of_type(values, int):
+        key_of = {value: str(value) for value in set(values)}
+    elif _all_of_type(values, str) and all(values):
+        key_of = {value: key(value) for value in set(values)}
+    else:
+        return [key(_given(value, name, where(row))) for row, value in enumerate(values)]
+    return list(map(key_of.__getitem__, values))
+
+
+def numbers(values: Sequence[Any], name: str, where: Where) -> Floats:
+    """A column of finite numbers."""
+    column = _plain_numbers(values)
+    if column is None:
+        return np.array([number(value, name, where(row)) for row, value in enumerate(values)], dtype=float)
+    return column
+
+
+def boxes(values: Sequence[Any], where: Where) -> Floats:
+    """A column of bbox, with NaN where there is none."""
+    if _all_of_type(values, list) and set(map(len, values)) == {4}:
+        column = _plain_numbers(list(itertools.chain.from_iterable(values)))
+        if column is not None:
+            return column.reshape(-1, 4)
+    return np.array([_read_box(box, where(row)) for row, box in enumerate(values)], dtype=float).reshape(-1, 4)
+
+
+def _plain_numbers(values: Sequence[Any]) -> Floats | None:
+    """The values as an array, if all are finite numbers."""
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        column = np.fromiter(values, float, len(values))
+        if np.isfinite(column).all():
+            return column
+    return None
+
+
+def _all_of_type(values: Sequence[Any], wanted: type) -> bool:
+    return set(map(type, values)) <= {wanted}
+
+
 def read_images(document: Any, source: str) -> dict[str, CocoImage]:
     """The file's images, by id."""
-    images: dict[str, CocoImage] = {}
-    for position, entry in enumerate(entries(document, "images", source), start=1):
-        where = f"{source}, image {position}"
-        image_id = key(required(entry, "id", where))
-        if image_id in images:
-            raise FairnessError(f"{where}: the id {image_id} is used twice. Give each image a different one.")
-        width, height = read_size(entry, where) or (None, None)
-        extras = {name: value for name, value in entry.items() if name not in _IMAGE_KEYS}
-        images[image_id] = CocoImage(str(required(entry, "file_name", where)), width, height, extras)
-    return images
+    images = read_image_columns(document, source)
+    return {image_id: images.at(position) for position, image_id in enumerate(images.ids)}
 
 
-def read_size(entry: Entry, where: str, keys: tuple[str, str] = ("width", "height")) -> tuple[int, int] | None:
+def read_image_columns(document: Any, source: str) -> CocoImages:
+    listed = entries(document, "images", source)
+
+    def where(position: int) -> str:
+        return f"{source}, image {position + 1}"
+
+    ids = keys(column_of(listed, "id"), "id", where)
+    if len(set(ids)) < len(ids):
+        first_use: dict[str, int] = {}
+        for position, image_id in enumerate(ids):
+            if first_use.setdefault(image_id, position) != position:
+                raise FairnessError(
+                    f"{where(position)}: the id {image_id} is used twice. Give each image a different one."
+                )
+    sizes = _read_sizes(listed, where)
+    names = column_of(listed, "file_name")
+    if not (_all_of_type(names, str) and all(names)):
+        names = [str(_given(name, "file_name", where(position))) for position, name in enumerate(names)]
+    return CocoImages(ids, names, sizes, listed)
+
+
+def _read_sizes(listed: list[Entry], where: Where) -> Floats:
+    sides = _plain_numbers(column_of(listed, "width") + column_of(listed, "height"))
+    most_pixels = limits.limit("IMAGE_PIXELS")
+    if sides is not None and ((sides >= 1) & (sides <= most_pixels)).all():
+        sizes = sides.reshape(2, -1).T
+        if (sizes.prod(axis=1) <= most_pixels).all():
+            return np.floor(sizes)
+    one_by_one = [read_size(entry, where(position)) or (math.nan, math.nan) for position, entry in enumerate(listed)]
+    return np.array(one_by_one, dtype=float).reshape(-1, 2)
+
+
+def read_size(entry: Entry, where: str, names: tuple[str, str] = ("width", "height")) -> tuple[int, int] | None:
     """The width and the height, or None unless both are given. Some tools write 0 for a size not known."""
-    sides = [number(entry[side], side, where) for side in keys if entry.get(side) not in (None, 0, "0")]
+    sides = [number(entry[side], side, where) for side in names if entry.get(side) not in (None, 0, "0")]
     if len(sides) < 2:
         return None
     width, height = sides
@@ -118,10 +217,9 @@ def number(value: Any, name: str, where: str) -> float:
     return result
 
 
-def read_box(entry: Entry, where: str) -> list[float] | None:
-    box = entry.get("bbox")
+def _read_box(box: Any, where: str) -> list[float]:
     if box is None or box == []:
-        return None
+        return _NO_BOX
     if not isinstance(box, list) or len(box) != 4:
         raise FairnessError(f"{where}: bbox must be four numbers, [x, y, width, height]. Correct it.")
     return [number(value, "a value in bbox", where) for value in box]

@@ -252,7 +252,7 @@ def _box(shape: Shape, corners: Sequence[float], header: Header, relative: bool)
         raise FairnessError(f"{shape.where}: the box with the corners {list(corners)} has a negative size. Correct it.")
     width, height = (1, 1) if relative else (header.width, header.height)
     box = (left / width, top / height, (right - left) / width, (bottom - top) / height)
-    return boxes.enclosing(box, shape.degrees, header) if shape.degrees else box
+    return boxes.enclosing(box, shape.degrees, header.width / header.height) if shape.degrees else box
 
 
 def _box_round(polygons: list[list[float]], header: Header) -> masks.Box:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fiftyone_fairness.core import masks
+from fiftyone_fairness.core.images import Header
 from fiftyone_fairness.core.progress import Progress, track
 from fiftyone_fairness.core.records import GROUND_TRUTH, MASKS, PERSON, Label, LabelledPhotos, Photo
 from fiftyone_fairness.core.values import fold
@@ -20,14 +21,20 @@ SYNTHETIC_NOTICE = "Synthetic drawn figures in FACET's layout. They are not real
 LICENCE_NOTICE = "FACET is licensed by Meta for evaluation only. Do not train on it or pass it on."
 
 
-def read_facet(sources: Sequence[Path], *, masks: str, unpack_dir: Path | None, progress: Progress) -> LabelledPhotos:
+def read_facet(
+    sources: Sequence[Path], *, masks: str, unpack_dir: Path | None, progress: Progress, need_photos: bool = True
+) -> LabelledPhotos:
+    """Unless `need_photos`, a download with none of its photos is read with the sizes that its COCO files list."""
     check_choice("masks", masks, MASK_CHOICES)
     mask_kinds = MASK_CHOICES[masks]
     download, table = facet_download.gather(sources, unpack_dir, progress, want_masks=bool(mask_kinds))
     image_names = table.text(table.require("filename"), required=True).tolist()
     people = facet_people.read_people(table)
 
-    photo_of_name = _photos(download, image_names, table.name, progress)
+    if need_photos or any(map(download.has, image_names)):
+        photo_of_name = _photos(download, image_names, table.name, progress)
+    else:
+        photo_of_name = _listed_photos(download, image_names)
     n_left_out = sum(name not in photo_of_name for name in image_names)
     if n_left_out:
         warn(f"This is part of FACET: {n_left_out:,} of its {len(people):,} people are left out with their images.")
@@ -55,6 +62,24 @@ def _photos(download: Download, names: list[str], source: str, progress: Progres
         )
     headers = photos.read_headers(paths, source, download.root, "skip", progress)
     return {name: Photo(str(paths[name]), header, {GROUND_TRUTH: []}) for name, header in headers.items()}
+
+
+def _listed_photos(download: Download, names: list[str]) -> dict[str, Photo]:
+    """A photo, as yet without labels, for each named image whose size a COCO file of the download gives."""
+    path = download.find(BOXES_FILE, MASKS_FILE)
+    listed = {} if path is None else coco_parts.read_images(files.read_json(path), path.name)
+    headers = {
+        base_name(image.file_name): Header(image.width, image.height)
+        for image in listed.values()
+        if image.width and image.height
+    }
+    sized = [name for name in dict.fromkeys(names) if base_name(name) in headers]
+    if not sized:
+        raise FairnessError(
+            f"Nothing under {download.root} gives the size of images such as {names[0]}. Put {BOXES_FILE} there, or "
+            "pass images= with the folder of the photos."
+        )
+    return {name: Photo(name, headers[base_name(name)], {GROUND_TRUTH: []}) for name in sized}
 
 
 def _add_people(people: list[Label], image_names: list[str], photo_of_name: dict[str, Photo], table: Table) -> None:

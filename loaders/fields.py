@@ -71,6 +71,8 @@ def storable_names(names: Iterable[str], source: str, taken: Collection[str] = (
 
 def one_type(cells: Sequence[Any]) -> list[Any]:
     """The cells of one field under one type: all lists or none; all booleans, all numbers, or else all text."""
+    if _has_one_type(cells):
+        return list(cells)
     if not any(isinstance(cell, list) for cell in cells):
         convert = _common_type([cell for cell in cells if cell is not None])
         return [None if cell is None else convert(cell) for cell in cells]
@@ -78,6 +80,16 @@ def one_type(cells: Sequence[Any]) -> list[Any]:
     lists = [_as_list(cell) for cell in cells]
     convert = _common_type([item for items in lists for item in items])
     return [None if cell is None else list(map(convert, items)) for cell, items in zip(cells, lists, strict=True)]
+
+
+def _has_one_type(cells: Sequence[Any]) -> bool:
+    """Whether there is nothing to convert, which can be told far sooner than each cell is converted."""
+    types = set(map(type, cells)) - {type(None)}
+    if types == {int}:
+        return max(map(abs, filter(None, cells)), default=0) < EXACT_INTEGERS
+    if types == {str}:
+        return all(_text(text) == text for text in set(cells) - {None})
+    return types in ({bool}, {float})
 
 
 def _as_list(cell: Any) -> list[Any]:

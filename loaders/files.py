@@ -1,5 +1,6 @@
 """Files as bytes, text or JSON, however they were saved."""
 
+import contextlib
 import gzip
 import json
 import os
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import chardet
+import msgspec
 import numpy as np
 
 from fiftyone_fairness.core import limits
@@ -135,9 +137,17 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     return decode(read_bytes(path), path.name, encoding)
 
 
-def read_json(path: Path) -> Any:
-    """A JSON document, or a list of them if the file has one a line."""
-    text = read_text(path)
+def read_json(path: Path, usual_type: Any = Any) -> Any:
+    """A JSON document, or a list of them if the file has one a line.
+
+    Args:
+        usual_type: what msgspec is to make of the file if it fits, such as a list of structs, which is quicker still.
+    """
+    data = read_bytes(path)
+    # msgspec is several times as quick as `json`, but takes only strict JSON in UTF-8, and names no line in an error.
+    with contextlib.suppress(ValueError, msgspec.DecodeError, RecursionError):
+        return msgspec.json.decode(data, type=usual_type)
+    text = decode(data, path.name)
     try:
         return _parse_json(text)
     except json.JSONDecodeError as error:

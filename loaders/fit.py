@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,24 @@ _HIGHEST_POSE_SCORE = 10
 _CLEARLY_BETTER = 1.5
 
 
+@dataclass(frozen=True)
+class Fitted:
+    """Detections as they are meant, with an entry for each of the source's.
+
+    Attributes:
+        boxes: relative.
+        shaped: by entry, the labels of those that have a mask or a pose.
+        classes: those that the source can name.
+    """
+
+    images: Ints
+    labels: list[str]
+    boxes: Floats
+    scores: Floats
+    shaped: dict[int, Label]
+    classes: list[str]
+
+
 def to_labels(
     results: Results,
     images: Sequence[StoredImage],
@@ -35,7 +53,26 @@ def to_labels(
     categories: Categories | None,
     check: bool,
 ) -> tuple[list[list[Label]], list[str]]:
-    """The detections of each image, and the classes that the source can name.
+    """The detections of each image, and the classes that the source can name. See `to_columns`."""
+    fitted = to_columns(results, images, numbering, categories, check)
+    labels: list[list[Label]] = [[] for _ in images]
+    entries = zip(fitted.images.tolist(), fitted.labels, fitted.boxes.tolist(), fitted.scores.tolist(), strict=True)
+    for entry, (image, name, box, score) in enumerate(entries):
+        label = fitted.shaped.get(entry) or Label(name, tuple(box), score)
+        if entry in results.tracks:
+            label.fields["index"] = results.tracks[entry]  # where FiftyOne keeps a track's id
+        labels[image].append(label)
+    return labels, fitted.classes
+
+
+def to_columns(
+    results: Results,
+    images: Sequence[StoredImage],
+    numbering: Mapping[str, str],
+    categories: Categories | None,
+    check: bool,
+) -> Fitted:
+    """Settle the detections' images, classes, scores and boxes.
 
     Args:
         numbering: the dataset's COCO categories, if it has any.
@@ -43,25 +80,24 @@ def to_labels(
     """
     if not len(results.images):
         warn(f"{results.boxes.source} holds no detections, so everyone counts as missed.")
-    sizes = np.array([(image.width or np.nan, image.height or np.nan) for image in images], dtype=float).reshape(-1, 2)
+    sizes = np.column_stack(([image.width or np.nan for image in images], [image.height or np.nan for image in images]))
     results = _on_the_right_images(results, images, sizes, check)
     names = _class_names(results, numbering, categories)
+    labels = list(map(names.__getitem__, results.categories))
     scores = _scores(results)
     boxes = _relative_boxes(results, sizes)
 
-    labels: list[list[Label]] = [[] for _ in images]
-    entries = zip(results.images.tolist(), results.categories, boxes.tolist(), scores.tolist(), strict=True)
-    for entry, (image, category, box, score) in enumerate(entries):
-        label = Label(names[category], None if math.isnan(box[0]) else tuple(box), score)
-        if label.box is None or entry in results.shapes or entry in results.keypoints:
-            _add_shapes(label, results, entry, images[image])
-            boxes[entry] = label.box
-        if entry in results.tracks:
-            label.fields["index"] = results.tracks[entry]  # where FiftyOne keeps a track's id
-        labels[image].append(label)
+    shaped = {}
+    without_box = np.flatnonzero(np.isnan(boxes[:, 0])).tolist()
+    for entry in sorted({*without_box, *results.shapes, *results.keypoints}):
+        box = boxes[entry].tolist()
+        label = Label(labels[entry], None if math.isnan(box[0]) else tuple(box), float(scores[entry]))
+        _add_shapes(label, results, entry, images[results.images[entry]])
+        boxes[entry] = label.box
+        shaped[entry] = label
     if check:
         FitCheck(results, images, sizes, boxes, names).run(stated_classes=categories is not None)
-    return labels, sorted(set(names.values()))
+    return Fitted(results.images, labels, boxes, scores, shaped, sorted(set(names.values())))
 
 
 def _on_the_right_images(results: Results, images: Sequence[StoredImage], sizes: Floats, check: bool) -> Results:

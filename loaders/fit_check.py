@@ -34,7 +34,7 @@ class _People:
     @classmethod
     def of(cls, images: Sequence[StoredImage], positions: Ints) -> "_People":
         """The labels named "person" or, where none is, all labels."""
-        sampled = np.unique(positions)[:_MOST_IMAGES]
+        sampled = sampled_images(positions)
         labels = [(i, label) for i in sampled.tolist() for label in images[i].people if label.box is not None]
         labels = [(i, label) for i, label in labels if fold(label.label) == PERSON] or labels
         return cls(
@@ -59,6 +59,11 @@ class _People:
         """How many of the people one of these detections covers."""
         person, _, iou = self.overlaps(images, boxes)
         return len(np.unique(person[iou >= _COVERING_IOU]))
+
+
+def sampled_images(positions: Ints) -> Ints:
+    """Of the images that have detections, those whose people are looked at."""
+    return np.flatnonzero(np.bincount(positions))[:_MOST_IMAGES]
 
 
 def box_fit(images: Sequence[StoredImage], positions: Ints, boxes: Floats) -> float:

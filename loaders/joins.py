@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fiftyone_fairness.core.records import StoredImage
 from fiftyone_fairness.errors import FairnessError, counted, listing, warn
-from fiftyone_fairness.loaders import photos
+from fiftyone_fairness.loaders import fields, people_table, photos
 from fiftyone_fairness.loaders.table import Table
 
 Target = tuple[int, int | None]
@@ -61,6 +61,19 @@ def by_person(table: Table, column: str, images: Sequence[StoredImage], field: s
         _warn_of_shared_ids(targets)
     n_people = sum(len(image.people) for image in images)
     return _join(table, column, keys, targets, n_people, _PEOPLE)
+
+
+def attribute_columns(rows: Table, key_column: str, layout: people_table.Layout) -> dict[str, list[Any]]:
+    """The cells of each attribute, under the name and in the type that they are stored with."""
+    subject_column = rows.find(*people_table.SUBJECT_COLUMNS)
+    keys = [key_column, rows.find(*people_table.IMAGE_COLUMNS), rows.find("person_id"), subject_column]
+    columns = layout.attributes.read(rows, [name for name in keys if name is not None])
+    if subject_column is not None and subject_column != key_column:
+        columns["subject_id"] = [text or None for text in rows.ids(subject_column, required=False)]
+    if not columns:
+        raise FairnessError(f"{rows.name} has no column besides its keys, so there is nothing to add.")
+    stored_names = fields.storable_names(columns, rows.name)
+    return {stored_names[name]: fields.one_type(cells) for name, cells in columns.items()}
 
 
 def _warn_of_shared_ids(targets: dict[str, list[Target]]) -> None:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from fiftyone_fairness.core import limits
+from fiftyone_fairness.core.boxes import Floats
 from fiftyone_fairness.core.images import Header
 from fiftyone_fairness.core.progress import Progress
 from fiftyone_fairness.core.records import GROUND_TRUTH, PERSON, Label, LabelledPhotos, Photo
@@ -143,14 +145,71 @@ def read_people_table(
             photo_of_path[path] = Photo(path, headers.get(name, Header(0, 0)))
         rows.append(_RowOnPhoto(row, photo_of_path[path]))
 
-    loaded = list(photo_of_path.values())
+    content = _labelled(people, rows, layout)
+    if people.boxes is not None and layout.unlabelled:
+        content.photos += _photos_of_nobody(index.paths, set(paths.values()), folder, progress)
+    return content
+
+
+def read_without_photos(labels: TableSource, layout: Layout) -> LabelledPhotos:
+    """The images are those that the table names, with the sizes that it gives."""
+    if layout.from_names is not None:
+        raise FairnessError("This preset reads its labels from the photos' names. Pass images= with their folder.")
+    people = read_people(Path(), labels, layout)
+    photo_of_name: dict[str, Photo] = {}
+    rows = []
+    for row, (name, size) in enumerate(zip(people.images, _listed_sizes(people), strict=True)):
+        photo = photo_of_name.setdefault(name, Photo(name, Header(*size)))
+        if [photo.header.width, photo.header.height] != size:
+            raise FairnessError(
+                f"{people.table.where(row)}: {name} is {size[0]} x {size[1]} here, and {photo.header.width} x "
+                f"{photo.header.height} on an earlier row. Correct it, or pass images= with the folder of the photos."
+            )
+        rows.append(_RowOnPhoto(row, photo))
+    return _labelled(people, rows, layout)
+
+
+def _listed_sizes(people: People) -> list[list[int]]:
+    """The width and height of each row's image, or 0 where they are not given and the labels can do without."""
+    table, raw_boxes = people.table, people.boxes
+    sizes = None if raw_boxes is None else _image_sizes(table, raw_boxes)
+    if sizes is None:
+        if raw_boxes is not None and not raw_boxes.relative:
+            raise FairnessError(
+                f"{table.name} has boxes in pixels, but not the images' sizes. Add the columns image_width and "
+                "image_height, or pass images= with the folder of the photos."
+            )
+        return [[0, 0]] * len(table)
+    most_pixels = limits.limit("IMAGE_PIXELS")
+    impossible = np.flatnonzero((sizes < 1).any(axis=1) | (sizes.clip(1, most_pixels + 1).prod(axis=1) > most_pixels))
+    if len(impossible):
+        width, height = sizes[impossible[0]]
+        raise FairnessError(f"{table.where(impossible[0])}: the image's size is {width:g} x {height:g}. Correct it.")
+    return sizes.astype(int).tolist()
+
+
+def _image_sizes(table: Table, raw_boxes: boxes.RawBoxes) -> Floats | None:
+    columns = [column for column in _size_columns(table) if column is not None]
+    stated = [table.find("image_width"), table.find("image_height")]
+    if columns[:2] == stated:
+        return np.column_stack([table.numbers(column) for column in columns[:2]])
+    if columns != [table.find("width"), table.find("height")]:
+        return None
+    # Plain "width" and "height" are the image's, unless they are part of the box or repeat its size.
+    sizes = np.column_stack([table.numbers(column) for column in columns])
+    corners, ends = raw_boxes.numbers[:, :2], raw_boxes.numbers[:, 2:]
+    is_of_boxes = np.array_equal(sizes, ends) or np.allclose(sizes, ends - corners, atol=1)
+    return None if is_of_boxes else sizes
+
+
+def _labelled(people: People, rows: list[_RowOnPhoto], layout: Layout) -> LabelledPhotos:
+    """Put each row's label on its photo."""
     if people.boxes is None:
         _label_images(people, rows)
     else:
         _label_people(people, people.boxes, rows)
-        if layout.unlabelled:
-            loaded += _photos_of_nobody(index.paths, set(paths.values()), folder, progress)
-    info = {"source": source, "bins": [[name, list(edges)] for name, edges in layout.bins.items()]}
+    loaded = list({photo.path: photo for _, photo in rows}.values())
+    info = {"source": people.table.name, "bins": [[name, list(edges)] for name, edges in layout.bins.items()]}
     return LabelledPhotos(loaded, sorted(set(people.labels) - {""}), info)
 
 

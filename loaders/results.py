@@ -1,10 +1,12 @@
 """Detections from outside, before they are checked against the dataset: COCO results, YOLO text or a table."""
 
+import itertools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from fiftyone_fairness.core.boxes import Floats, Ints
@@ -12,7 +14,7 @@ from fiftyone_fairness.core.records import PERSON, StoredImage
 from fiftyone_fairness.errors import FairnessError, counted, listing, warn
 from fiftyone_fairness.loaders import coco_parts, files, image_ids, people_table, photos, yolo_text
 from fiftyone_fairness.loaders.boxes import LARGEST_FRACTION, RawBoxes
-from fiftyone_fairness.loaders.coco_parts import Entry, key
+from fiftyone_fairness.loaders.coco_parts import Where
 from fiftyone_fairness.loaders.table import Table
 
 SCORE_COLUMNS = ("score", "confidence", "conf", "probability", "prob")
@@ -43,6 +45,7 @@ class Results:
         keypoints: x, y and visibility for each point, by entry.
         tracks: a tracker's ids, by entry.
         images_by_stem: the other reading of `images`, where the source's ids are both COCO ids and file stems.
+        listed_images: the images that the source names whether or not it has a detection for them.
     """
 
     images: Ints
@@ -55,12 +58,25 @@ class Results:
     keypoints: dict[int, list[float]] = field(default_factory=dict)
     tracks: dict[int, int] = field(default_factory=dict)
     images_by_stem: Ints | None = None
+    listed_images: Sequence[int] = ()
+
+
+class _Entry(msgspec.Struct, gc=False):
+    """One COCO result, as yet unchecked. A struct is made in half the time of a dict."""
+
+    image_id: Any = None
+    file_name: Any = None
+    category_id: Any = None
+    score: Any = None
+    bbox: Any = None
+    segmentation: Any = None
+    keypoints: Any = None
 
 
 class _CocoResults(NamedTuple):
     """The entries of a file, and the names that a whole COCO file gives to its image ids and category ids."""
 
-    entries: list[Entry]
+    entries: list[_Entry]
     file_names: dict[str, str]
     class_names: dict[str, str]
 
@@ -76,67 +92,77 @@ def is_class_number(category: str) -> bool:
 def read_coco(path: Path, images: Sequence[StoredImage], stated: Stated) -> Results:
     """A list of COCO results, or a whole COCO file whose annotations have scores."""
     source = path.name
-    all_entries, file_names, class_names = _coco_results(files.read_json(path), source)
-    all_places = [f"{source}, entry {number}" for number in range(1, len(all_entries) + 1)]
-    ids = []
-    for entry, place in zip(all_entries, all_places, strict=True):
-        image_id = key(coco_parts.required(entry, "image_id", place))
-        ids.append(image_id)
-        if isinstance(entry.get("file_name"), str):
-            file_names[image_id] = entry["file_name"]
-    located = image_ids.locate(ids, file_names, images, source)
-    kept = image_ids.known_entries(
-        ids, located.images, source, all_places.__getitem__, skip_unknown=stated.skip_unknown_images
-    )
-    entries = [all_entries[position] for position in kept]
-    places = [all_places[position] for position in kept]
-    _require_scores(entries, places)
+    entries, file_names, class_names = _coco_results(files.read_json(path, list[_Entry] | dict), source)
 
-    boxes = []
-    categories = []
-    scores = []
-    shapes = {}
-    keypoints = {}
-    for position, (entry, place) in enumerate(zip(entries, places, strict=True)):
-        boxes.append(coco_parts.read_box(entry, place) or _NO_BOX)
-        categories.append(key(coco_parts.required(entry, "category_id", place)))
-        scores.append(coco_parts.number(entry["score"], "score", place))
-        if entry.get("segmentation"):
-            shapes[position] = entry["segmentation"]
-        if entry.get("keypoints"):
-            keypoints[position] = _keypoints(entry["keypoints"], place)
+    def where_in_file(position: int) -> str:
+        return f"{source}, entry {position + 1}"
+
+    ids = coco_parts.keys([entry.image_id for entry in entries], "image_id", where_in_file)
+    for position, name in _given([entry.file_name for entry in entries]).items():
+        if isinstance(name, str):
+            file_names[ids[position]] = name
+    located = image_ids.locate([*ids, *file_names], file_names, images, source)
+    kept = image_ids.known_entries(ids, located.images, source, where_in_file, skip_unknown=stated.skip_unknown_images)
+    if len(kept) < len(entries):
+        entries = [entries[position] for position in kept]
+
+    def where(row: int) -> str:
+        return where_in_file(kept[row])
+
+    scores = _scores([entry.score for entry in entries], where)
+    boxes = coco_parts.boxes([entry.bbox for entry in entries], where)
+    poses = _given([entry.keypoints for entry in entries])
     return Results(
         _positions(ids, kept, located.images),
-        categories,
-        np.array(scores),
-        RawBoxes(np.reshape(boxes, (-1, 4)), stated.box_format, stated.box_units, "xywh", source, places.__getitem__),
+        coco_parts.keys([entry.category_id for entry in entries], "category_id", where),
+        scores,
+        RawBoxes(boxes, stated.box_format, stated.box_units, "xywh", source, where),
         names=class_names,
-        shapes=shapes,
-        keypoints=keypoints,
+        shapes=_given([entry.segmentation for entry in entries]),
+        keypoints={row: _keypoints(pose, where(row)) for row, pose in poses.items()},
         images_by_stem=_positions_by_stem(ids, kept, located),
+        listed_images=[located.images[image_id] for image_id in file_names if image_id in located.images],
     )
+
+
+def _given(values: list[Any]) -> dict[int, Any]:
+    """The values that are not empty, by position."""
+    if not any(values):
+        return {}
+    return dict(itertools.compress(enumerate(values), values))
 
 
 def _coco_results(document: Any, source: str) -> _CocoResults:
     if isinstance(document, list):
-        return _CocoResults(coco_parts.objects(document, source), {}, {})
+        return _CocoResults(_as_entries(document, source), {}, {})
     if not isinstance(document, dict):
         raise FairnessError(f"{source} is not a list of COCO results. Check the file.")
     if "image_id" in document:
-        return _CocoResults([document], {}, {})  # JSON lines, with just one line
+        return _CocoResults(_as_entries([document], source), {}, {})  # JSON lines, with just one line
     # The ids of a whole COCO file mean nothing outside it, so its names are what is joined on.
-    listed_images = coco_parts.read_images(document, source) if "images" in document else {}
+    file_names = {}
+    if "images" in document:
+        listed_images = coco_parts.read_image_columns(document, source)
+        file_names = dict(zip(listed_images.ids, listed_images.file_names, strict=True))
     class_names = coco_parts.read_categories(document, source) if "categories" in document else {}
-    file_names = {image_id: image.file_name for image_id, image in listed_images.items()}
-    return _CocoResults(coco_parts.entries(document, "annotations", source), file_names, class_names)
+    entries = _as_entries(coco_parts.entries(document, "annotations", source), source)
+    return _CocoResults(entries, file_names, class_names)
 
 
-def _require_scores(entries: list[Entry], places: list[str]) -> None:
-    unscored = [place for entry, place in zip(entries, places, strict=True) if entry.get("score") is None]
-    if unscored:
+def _as_entries(listed: list[Any], source: str) -> list[_Entry]:
+    if listed and isinstance(listed[0], _Entry):
+        return listed
+    return [_Entry(*map(entry.get, _Entry.__struct_fields__)) for entry in coco_parts.objects(listed, source)]
+
+
+def _scores(values: list[Any], where: Where) -> Floats:
+    n_unscored = values.count(None)
+    if n_unscored:
         raise FairnessError(
-            f"{unscored[0]} has no score ({len(unscored):,} such entries). Matching goes by score: give each one."
+            f"{where(values.index(None))} has no score ({n_unscored:,} such entries). Matching goes by score: give "
+            "each one."
         )
+    return coco_parts.numbers(values, "score", where)
 
 
 def _keypoints(listed: Any, where: str) -> list[float]:
@@ -176,6 +202,7 @@ def read_yolo(folder: Path, images: Sequence[StoredImage], targets: Collection[s
         shapes={entry: [detection.polygon] for entry, detection in enumerate(detections) if detection.polygon},
         keypoints={entry: detection.pose for entry, detection in enumerate(detections) if detection.pose},
         tracks={entry: detection.track for entry, detection in enumerate(detections) if detection.track},
+        listed_images=image_of_file.tolist(),
     )
 
 
@@ -231,18 +258,19 @@ def from_table(table: Table, raw: RawBoxes, images: Sequence[StoredImage], state
     return Results(
         _positions(ids, kept, located.images),
         [categories[row] for row in kept],
-        table.numbers(score_column)[kept],
+        table.numbers(score_column)[list(kept)],
         raw.take(np.array(kept, dtype=np.intp)),
         images_by_stem=_positions_by_stem(ids, kept, located),
     )
 
 
-def _positions(ids: Sequence[str], kept: list[int], located: Mapping[str, int]) -> Ints:
+def _positions(ids: Sequence[str], kept: Sequence[int], located: Mapping[str, int]) -> Ints:
     """The image of each entry that is kept."""
-    return np.array([located[ids[entry]] for entry in kept], dtype=np.intp)
+    kept_ids = ids if len(kept) == len(ids) else [ids[entry] for entry in kept]
+    return np.fromiter(map(located.__getitem__, kept_ids), np.intp, len(kept))
 
 
-def _positions_by_stem(ids: Sequence[str], kept: list[int], located: image_ids.Located) -> Ints | None:
+def _positions_by_stem(ids: Sequence[str], kept: Sequence[int], located: image_ids.Located) -> Ints | None:
     if located.by_stem is None:
         return None
     return _positions(ids, kept, located.by_stem)

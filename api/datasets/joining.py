@@ -2,17 +2,14 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from fiftyone_fairness.api.layouts import TableReading
 from fiftyone_fairness.core.memory import no_garbage_collection
 from fiftyone_fairness.core.records import GROUND_TRUTH
 from fiftyone_fairness.core.values import fold_name
-from fiftyone_fairness.errors import FairnessError
-from fiftyone_fairness.loaders import fields, joins, people_table
+from fiftyone_fairness.loaders import joins, people_table
 from fiftyone_fairness.loaders.attribute_columns import Spread
 from fiftyone_fairness.loaders.reader import TableSource, read_table
-from fiftyone_fairness.loaders.table import Table
 from fiftyone_fairness.store import reading, schema, views, writing
 from fiftyone_fairness.store.database import reporting_lost_connection
 from fiftyone_fairness.store.places import Place, Target, targets_of
@@ -106,7 +103,7 @@ def add_attributes(
         images = reading.read_images(samples, gt_field, [] if person_key == _LABEL_ID else [person_key])
         join = joins.by_person(rows, key_column, images, person_key)
 
-    columns = _columns(rows, key_column, layout)
+    columns = joins.attribute_columns(rows, key_column, layout)
     with no_garbage_collection():
         values = {
             Target.at(images, *position): {name: cells[row] for name, cells in columns.items()}
@@ -118,19 +115,6 @@ def add_attributes(
     if layout.bins:
         writing.remember_bins(samples, layout.bins)
     return Joined(list(columns), len(join.rows), join.unmatched_rows, join.unmatched_targets)
-
-
-def _columns(rows: Table, key_column: str, layout: people_table.Layout) -> dict[str, list[Any]]:
-    """The cells of each attribute, under the name and in the type that they are stored with."""
-    subject_column = rows.find(*people_table.SUBJECT_COLUMNS)
-    keys = [key_column, rows.find(*people_table.IMAGE_COLUMNS), rows.find("person_id"), subject_column]
-    columns = layout.attributes.read(rows, [name for name in keys if name is not None])
-    if subject_column is not None and subject_column != key_column:
-        columns["subject_id"] = [text or None for text in rows.ids(subject_column, required=False)]
-    if not columns:
-        raise FairnessError(f"{rows.name} has no column besides its keys, so there is nothing to add.")
-    stored_names = fields.storable_names(columns, rows.name)
-    return {stored_names[name]: fields.one_type(cells) for name, cells in columns.items()}
 
 
 def _person_key(samples: Samples, gt_field: str, on: str) -> str | None:
