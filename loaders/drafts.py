@@ -184,7 +184,7 @@ def _check_size(size: tuple[int, int], name: str, header: Header, read: Drafts) 
     # Fractions suit a scaled copy of the picture as well, but not one that is turned or cut.
     has_same_shape = abs(width * header.height - height * header.width) <= 0.01 * width * header.height
     if not (read.relative and has_same_shape):
-        coco_parts.check_size(coco_parts.CocoImage(name, width, height, {}), header, read.source)
+        coco_parts.check_size(coco_parts.CocoImage(name, width, height), header, read.source)
 
 
 def _image_attributes(draft: Draft) -> dict[str, Any]:
