@@ -337,6 +337,7 @@ def _workflow_exhibits(
     for model, audit in named.items():
         workflow = None if audit.record.task == audit.task else workflows.of_audit(audit.record)
         if workflow is not None and cases[model]:
+            audit.outcomes.require_unweighted("A workflow's own metric or plot")
             frames = {
                 name: case.audit.to_pandas()[case.audit.outcomes.select(case.group, None)]
                 for name, case in cases[model].items()
