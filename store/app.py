@@ -6,10 +6,13 @@ from pathlib import Path
 import fiftyone as fo
 import fiftyone.plugins as fop
 
+from fiftyone_fairness.core.records import MASKS
 from fiftyone_fairness.errors import FairnessError
+from fiftyone_fairness.store import private
 from fiftyone_fairness.store.private import Samples
 
 PLUGIN = "@community/fairness"
+_ADDRESS = "127.0.0.1"
 _PACKAGE = Path(__file__).parent.parent
 _MARKER = ".copied-by-fiftyone-fairness"
 
@@ -71,6 +74,14 @@ def spaces() -> fo.Space:
     return fo.Space(children=panes, orientation="horizontal", sizes=[0.42, 0.58])
 
 
+def hide_masks(dataset: fo.Dataset) -> None:
+    """Have the App open with FACET's masks unticked in the sidebar, as they are painted over the people."""
+    dataset.app_config.active_fields = fo.ActiveFields(paths=[MASKS], exclude=True)
+    dataset.save()
+
+
 def launch(samples: Samples | None, *, port: int | None, browser: bool) -> fo.Session:
     install_plugin()
-    return fo.launch_app(samples, spaces=spaces(), address="127.0.0.1", port=port, remote=not browser)
+    # A session waits only ten seconds for the server that it starts, and then prints that it could not connect.
+    private.start_app_server(_ADDRESS, fo.config.default_app_port if port is None else port)
+    return fo.launch_app(samples, spaces=spaces(), address=_ADDRESS, port=port, remote=not browser)

@@ -11,7 +11,7 @@ from fiftyone_fairness.api.datasets.importing import import_predictions
 from fiftyone_fairness.api.datasets.loading import load_facet
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.loaders.facet import SYNTHETIC_MARKER
-from fiftyone_fairness.store import datasets
+from fiftyone_fairness.store import app, datasets
 from fiftyone_fairness.synthetic import writer
 
 NAME = "fairness-demo-synthetic"
@@ -45,6 +45,7 @@ def demo(folder: str | Path | None = None, *, name: str = NAME, images: int = IM
     prediction_files = writer.write_demo(home, images)
 
     dataset = load_facet(home, name=name, overwrite=True)
+    app.hide_masks(dataset)
     for field, path in prediction_files.items():
         import_predictions(dataset, path, label_field=field, model=f"simulated {field.replace('_', ' ')} (synthetic)")
     # The first detector is audited last, so that its audit is the newest and the one that the App opens on.

@@ -42,7 +42,7 @@ class OpenForm extends Operator {
   }
 
   async execute({ hooks, params }) {
-    hooks.prompt(`${PLUGIN}/${params.operator}`);
+    hooks.prompt(`${PLUGIN}/${params.operator}`, params.params);
   }
 }
 
