@@ -146,8 +146,8 @@ def _across_classes(table: Outcomes, metric: Metric, names: Sequence[str]) -> It
     if stand_in is None or metric.name != table.metrics[0].name:
         return
     accuracy = Scope(table, table.metric(stand_in))
-    is_positive = ~np.isnan(table.scores[metric.name][accuracy.rows])
-    by_class = accuracy.sample_of(accuracy.units.scores, table.clusters[accuracy.rows], is_positive.astype(np.intp))
+    is_positive = table.has_score(metric.name)[accuracy.rows]
+    by_class = accuracy.sample_of(accuracy.units_to_weigh.scores, table.clusters[accuracy.rows], is_positive.astype(np.intp))
     for name in names:
         known = accuracy.known([name])
         for value in table.attributes[name].values:
@@ -164,7 +164,7 @@ def _across_classes(table: Outcomes, metric: Metric, names: Sequence[str]) -> It
 def _concept_cells(table: Outcomes, metric: Metric, names: Sequence[str]) -> Iterator[_Candidate]:
     if not table.splits_by_concept(metric):
         return
-    scored = table.people if metric.by_class else ~np.isnan(table.scores[metric.name])
+    scored = table.people if metric.by_class else table.has_score(metric.name)
     for concept in table.concepts:
         within = table.attributes[CONCEPT].having([concept])
         # A concept that holds everyone would only repeat the primary tests.
