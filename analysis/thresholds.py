@@ -11,6 +11,8 @@ from fiftyone_fairness.analysis import accounting, queries, wording
 from fiftyone_fairness.analysis.attributes import Floats
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.analysis.results import MIN_PEOPLE, Estimate, Gap
+from fiftyone_fairness.analysis.scope import to_estimates
+from fiftyone_fairness.analysis.stats.intervals import NOBODY
 from fiftyone_fairness.analysis.sweeps import Sweep
 from fiftyone_fairness.core import limits
 from fiftyone_fairness.core.values import UNKNOWN, Value
@@ -33,10 +35,8 @@ class Question:
         """The table as an audit at that threshold would have it, with only the two errors."""
         return self._with_scores(self.sweep.scores_at(threshold))
 
-    def recalls(self, table: Outcomes, level: float = queries.LEVEL) -> pd.DataFrame:
-        """`value, low, high, n` by group. Those whose value is unknown are no group."""
-        frame = queries.by_group(table, [self.name], self.concept, self.sweep.recall.name, level)
-        return _by_value(frame)
+    def recalls(self, table: Outcomes) -> pd.DataFrame:
+        return _by_value(queries.by_group(table, [self.name], self.concept, self.sweep.recall.name))
 
     def gaps(self, table: Outcomes) -> pd.DataFrame:
         return _by_value(queries.gaps_by_group(table, [self.name], None, self.concept, self.sweep.recall.name))
@@ -58,13 +58,13 @@ class Choice:
     Attributes:
         threshold: the last at which every group cleared the floor, or None if the first already failed.
         binding: the group with the lowest bound at the first threshold that failed, or else at the last of all.
-        groups: `value, low, n` at `threshold` or, without one, at the most lenient. `low` is one-sided.
+        groups: each one's recall at `threshold` or, without one, at the most lenient. `low` is one-sided.
         gap: the binding group against everyone else, at that same threshold.
     """
 
     threshold: float | None
     binding: Value
-    groups: pd.DataFrame
+    groups: dict[Value, Estimate]
     gap: Gap
 
 
@@ -87,12 +87,12 @@ def choose(asked: Question, floor: float, only: Sequence[Value] | None) -> Choic
     cleared: float | None = None
     for threshold in asked.sweep.steps.tolist():
         # A group with nobody to measure has no bound, and so clears nothing.
-        bounds = _bounds(asked, threshold, judged)["low"].fillna(-math.inf)
-        if (bounds < floor).any():
+        lows = np.nan_to_num([recall.low for recall in _bounds(asked, threshold, judged).values()], nan=-math.inf)
+        if (lows < floor).any():
             break
         cleared = threshold
 
-    binding = judged[int(np.argmin(bounds.to_numpy()))]
+    binding = judged[int(np.argmin(lows))]
     shown_at = float(asked.sweep.steps[0]) if cleared is None else cleared
     gap = Gap(math.nan, math.nan, math.nan, math.nan, 0, 0)
     if binding in asked.table.attributes[asked.name].values:
@@ -133,7 +133,7 @@ def _judged_groups(asked: Question, only: Sequence[Value] | None) -> list[Value]
         groups = table.resolve({name: list(only)})[name]
         if UNKNOWN in groups:
             raise FairnessError("Unknown is not a value, so it cannot be judged. Take it out of `groups`.")
-        return groups
+        return list(dict.fromkeys(groups))
     present = [value for value in table.attributes[name].values if table.select({name: value}, asked.concept).any()]
     lost = [value for (value,) in accounting.lost_groups(table, [name], asked.concept)]
     if not present and not lost:
@@ -141,13 +141,14 @@ def _judged_groups(asked: Question, only: Sequence[Value] | None) -> list[Value]
     return [*present, *lost]
 
 
-def _bounds(asked: Question, threshold: float, groups: Sequence[Value]) -> pd.DataFrame:
-    recalls = asked.recalls(asked.at(threshold), _ONE_SIDED)[["value", "low", "n"]]
-    recalls = recalls.reindex(pd.Index(groups, dtype=object))
-    return recalls.assign(n=recalls["n"].fillna(0).astype(int))
+def _bounds(asked: Question, threshold: float, groups: Sequence[Value]) -> dict[Value, Estimate]:
+    cells = queries.cells(asked.at(threshold), [asked.name], asked.concept, asked.sweep.recall)
+    sides = {value: scope.side(members) for (value,), scope, members in cells}
+    counted = [sides.get(value, (NOBODY, 0)) for value in groups]
+    return dict(zip(groups, to_estimates(asked.sweep.recall, counted, _ONE_SIDED), strict=True))
 
 
 def _by_value(frame: pd.DataFrame) -> pd.DataFrame:
-    """A table of groups, indexed by their value."""
+    """A table of groups, indexed by their value. Those whose value is unknown are no group."""
     values = pd.Index(frame.iloc[:, 0], dtype=object, name=None)
     return frame.iloc[:, 1:].set_axis(values)[values != UNKNOWN]

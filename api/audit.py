@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 
-from fiftyone_fairness.analysis import accounting, details, queries, thresholds, wording
-from fiftyone_fairness.analysis import accounting, class_gaps, details, queries, wording
+from fiftyone_fairness.analysis import accounting, class_gaps, details, queries, thresholds, wording
 from fiftyone_fairness.analysis.evidence import classes, curves, misses, objects, pairs, parity
 from fiftyone_fairness.analysis.evidence.biometrics import VerificationReport
 from fiftyone_fairness.analysis.evidence.classes import ClassReport

@@ -7,6 +7,7 @@ import warnings
 import finding_simulations
 import form_simulations
 import simulations
+import threshold_simulations
 import verdict_simulations
 
 import fiftyone_fairness as fof
@@ -73,6 +74,14 @@ def looks(options):
     _row("3 points inside it, people until half pass", *(f"{people:,}" for people in needed))
 
 
+def thresholds(options):
+    print("| groups | people in each | keeps the floor | false positives over MAPIE's |\n|---|--:|--:|--:|")
+    for label, means, each in (("one of three is behind", (1, 2, 2), 500), ("two alike", (1.5, 1.5), 100)):
+        kept = threshold_simulations.floor_kept(means, each, options.audits)
+        cost = threshold_simulations.cost_against_mapie(means, each, options.audits // 10)
+        _row(label, f"{each:,}", f"{kept:.1%}", f"{cost:.3f}")
+
+
 def _starred(scenario):
     """A star marks the intervals that are meant to be at most a quarter wider than an oracle's."""
     return f"{scenario.name} *" if scenario.tight else scenario.name
@@ -83,7 +92,9 @@ def _row(*cells):
 
 
 def main():
-    parts = {part.__name__: part for part in (shares, findings, repeats, coinciding, forms, verdicts, looks)}
+    parts = {
+        part.__name__: part for part in (shares, findings, repeats, coinciding, forms, verdicts, looks, thresholds)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--runs", type=int, default=4000, help="runs of each scenario")

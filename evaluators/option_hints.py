@@ -15,12 +15,12 @@ class DatasetOptions(TypedDict, total=False):
     """The attribute that names a person across images, or 'index' or 'video'. By default, a subject or track id."""
     unpredicted: Literal["missed", "left_out"] | None
     """Whether they count as missed, or are left out as never run. By default both figures are given."""
+    weights: str | None
+    """The field or column that says how many each person stands for, if they were not drawn with equal chances."""
     target_fppi: float | None
     """For person_detection, detection, open_vocabulary, keypoints: Set the threshold by its cost: the lowest with
     at most so many false positives per image, such as 0.1.
     """
-    weights: str | None
-    """The field or column that says how many each person stands for, if they were not drawn with equal chances."""
     classes: Sequence[str] | None
     """For person_detection: The true labels to audit. By default, the people. For detection: The classes to audit.
     By default, all.

@@ -27,14 +27,14 @@ def sentences(asked: Question, choice: Choice, floor: float) -> list[str]:
 
 def _out_of_reach(asked: Question, choice: Choice, floor: float) -> list[str]:
     sweep = asked.sweep
-    binding = choice.groups.loc[[choice.binding]].iloc[0]
+    binding = choice.groups[choice.binding]
     label = wording.label({asked.name: choice.binding})
-    if math.isnan(binding["value"]):
+    if math.isnan(binding.value):
         return [f"The group {label} has nobody to measure it on. Add some, or choose the groups to judge."]
 
     lenient = _shown(asked, sweep.steps[0])
     said = [f"Even at {lenient}, the most lenient threshold, the group that binds is {_binding(asked, choice)}."]
-    if binding["value"] >= floor:
+    if binding.value >= floor:
         return [*said, "Its estimate reaches the floor, so more people could settle this."]
     if choice.gap.high < 0 and min(choice.gap.n, choice.gap.n_reference) >= MIN_PEOPLE:
         amount, span = wording.difference(choice.gap, sweep.recall)
@@ -48,9 +48,9 @@ def _out_of_reach(asked: Question, choice: Choice, floor: float) -> list[str]:
 
 def _binding(asked: Question, choice: Choice) -> str:
     """Such as "hair = curly, with 91.0% (at least 89.2%; 456 people)"."""
-    row = choice.groups.loc[[choice.binding]].iloc[0]
-    value, low = wording.levels(asked.sweep.recall, row["value"], row["low"])
-    count = wording.count(int(row["n"]), asked.sweep.recall.unit)
+    recall = choice.groups[choice.binding]
+    value, low = wording.levels(asked.sweep.recall, recall.value, recall.low)
+    count = wording.count(recall.n, asked.sweep.recall.unit)
     return f"{wording.label({asked.name: choice.binding})}, with {value} (at least {low}; {count})"
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from fiftyone_fairness.analysis import thresholds, wording
+from fiftyone_fairness.analysis import queries, thresholds, wording
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.analysis.results import Estimate, Gap
 from fiftyone_fairness.api.arguments import share
@@ -95,7 +95,12 @@ def choose_threshold(
     if choice.threshold is not None:
         threshold = choice.threshold * asked.sweep.sign
         cost = asked.cost(asked.at(choice.threshold))
-    table = choice.groups.rename(columns={"value": "recall", "low": "at_least"}).rename_axis(asked.name)
+    recalls = choice.groups.values()
+    figures = {
+        "recall": [recall.value for recall in recalls],
+        "at_least": [recall.low for recall in recalls],
+        "n": [recall.n for recall in recalls],
+    }
     return ThresholdChoice(
         threshold=threshold,
         binding_group=choice.binding,
@@ -103,7 +108,7 @@ def choose_threshold(
         cost=cost,
         current_cost=asked.current_cost(),
         gap=choice.gap,
-        table=table.reset_index(allow_duplicates=True),
+        table=queries.frame([asked.name], [(value,) for value in choice.groups], figures),
         summary=" ".join([*in_words.sentences(asked, choice, floor), *_cautions(audit, only)]),
     )
 
