@@ -15,7 +15,7 @@ from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
 from fiftyone_fairness.analysis.results import MIN_PEOPLE, Estimate, Gap
 from fiftyone_fairness.analysis.scope import Scope, method, to_estimates, to_gaps
 from fiftyone_fairness.analysis.stats.corrections import benjamini_hochberg
-from fiftyone_fairness.analysis.stats.intervals import LEVEL
+from fiftyone_fairness.analysis.stats.intervals import LEVEL, Contrast
 from fiftyone_fairness.core import limits
 from fiftyone_fairness.core.values import UNKNOWN, Value
 from fiftyone_fairness.errors import FairnessError
@@ -127,7 +127,7 @@ def gaps_by_group(
     else:
         compared = cells(table, names, concept, measured, adjust, fixed or ())
 
-    keys, contrasts, testable = [], [], []
+    keys, contrasts, testable, scores = [], [], [], []
     references: dict[Scope, Bools] = {}
     for values, scope, members in compared:
         if scope not in references:
@@ -136,6 +136,7 @@ def gaps_by_group(
         contrast = scope.sample.contrast(members, others)
         keys.append(values)
         contrasts.append(contrast)
+        scores.append(_both_scores(scope, members, others, contrast))
         enough = min(contrast.n, contrast.n_reference) >= MIN_PEOPLE and has_enough_people(scope, members, others)
         testable.append(enough and UNKNOWN not in values)
 
@@ -151,8 +152,17 @@ def gaps_by_group(
         "n": np.array([contrast.n for contrast in contrasts], dtype=int),
         "n_reference": np.array([contrast.n_reference for contrast in contrasts], dtype=int),
         "evidence": evidence & ((low > 0) | (high < 0)),
+        "group_value": np.array([of_group for of_group, _ in scores], dtype=float),
+        "reference_value": np.array([of_reference for _, of_reference in scores], dtype=float),
     }
     return frame(attributes, keys, columns)
+
+
+def _both_scores(scope: Scope, members: Bools, others: Bools, contrast: Contrast) -> tuple[float, float]:
+    """The group's score and the reference's. A contrast holds them, unless a side is empty or the two overlap."""
+    if contrast.n and contrast.n_reference and not (members & others).any():
+        return contrast.a.mean, contrast.b.mean
+    return scope.side(members)[0].mean, scope.side(others)[0].mean
 
 
 def has_enough_people(scope: Scope, *sides: Bools) -> bool:
