@@ -1,5 +1,6 @@
 """Giving a table its sampling weights, and saying what they mean. `Outcomes.require_unweighted` is their guard."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -81,9 +82,11 @@ def sentences(table: Outcomes) -> list[str]:
     return said
 
 
-def lopsided_labels(table: Outcomes) -> list[str]:
+def lopsided_labels(table: Outcomes, among: Collection[str] | None = None) -> list[str]:
     """A caution for each attribute that is known far more often for the missed than for the rest, without weights."""
     incomplete = [name for name in table.searched if () in table.attributes[name].sets]
+    if among is not None:
+        incomplete = [name for name in incomplete if name in among]
     if table.weights is not None or not incomplete:
         return []
     missed = table.people & table.missed

@@ -15,7 +15,7 @@ from fiftyone_fairness.core.columns import Scenes
 from fiftyone_fairness.core.values import fold_name
 from fiftyone_fairness.errors import no_such, warn
 from fiftyone_fairness.evaluators.options import Options
-from fiftyone_fairness.evaluators.shared import clusters, labels, people
+from fiftyone_fairness.evaluators.shared import clusters, labels, people, weights
 from fiftyone_fairness.evaluators.shared.clusters import Clusters, Ids
 from fiftyone_fairness.evaluators.shared.people import Grouping
 from fiftyone_fairness.evaluators.shared.rows import AboutTheModel, Cells, Roles, SceneRows, TableRows
@@ -79,6 +79,8 @@ class SceneSource:
             left_out=replace(rows.left_out(truth.ids, absent_attributes), n_unexplained_images=n_unexplained),
         )
         _warn_of_unused_bins(options, table_attributes)
+        if options.weights is not None:
+            table = weights.from_field(table, self.scenes, kept, scored, options.weights)
         return table, scored.unused
 
     def _n_unexplained_images(self, options: Options) -> int:
@@ -93,6 +95,9 @@ class SceneSource:
         overridden = set(map(fold_name, asked))
         remembered = {name: edges for name, edges in self.grouping.bins.items() if fold_name(name) not in overridden}
         ignored = [*self.grouping.ignored, *filter(None, [options.subject])]
+        if options.weights is not None:
+            fields = (*self.scenes.truth.fields, *self.scenes.fields)
+            ignored += [name for name in fields if fold_name(name) == fold_name(options.weights)]
         return Grouping(self.grouping.names, remembered | asked, options.unknown or (), ignored)
 
     def _clusters(
@@ -193,6 +198,8 @@ class ResultsTable:
             subject=row_clusters.subject,
             left_out=rows.left_out(self.ids, {CONCEPT: absent_concepts, **_taken(described, absent)}),
         )
+        if options.weights is not None:
+            table = weights.from_column(table, self.table.take(kept), self.columns, options.weights)
         return table, scored.unused
 
     def _attributes(self, options: Options, scored: TaskScores) -> dict[str, Attribute]:
