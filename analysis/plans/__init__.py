@@ -1,0 +1,1 @@
+"""Label plans: whom to label, how precise that will be, and the weighted table from the answers."""
