@@ -12,8 +12,27 @@ _PHOTOS = "the folder of photos"
 def add(group: Any) -> None:
     load = group.add_parser("load", help="load labels, attributes or predictions")
     loaders = load.add_subparsers(required=True, metavar="WHAT")
-    for add_loader in (_load_facet, _load_coco, _load_table, _load_pairs, _load_attributes, _load_predictions):
+    for add_loader in (
+        _load_dataset,
+        _load_facet,
+        _load_coco,
+        _load_table,
+        _load_pairs,
+        _load_attributes,
+        _load_predictions,
+    ):
         add_loader(loaders)
+
+
+def _load_dataset(group: Any) -> None:
+    summary = "YOLO, Pascal VOC, CVAT, BDD100K, Label Studio and other labels"
+    parser = flags.command(group, "dataset", partial(commands.load, "import_dataset"), summary)
+    add = parser.add_argument
+    add("path", help="the label file, such as data.yaml, or the dataset's folder")
+    add("--format", help="yolo, voc, cvat, bdd, label_studio, or one of FiftyOne's dataset types")
+    add("--images", metavar="FOLDER", help="the folder of photos, if they are not with the labels")
+    add("--split", help="load only this part, such as val")
+    flags.new_dataset(parser)
 
 
 def _load_facet(group: Any) -> None:
@@ -35,9 +54,9 @@ def _load_table(group: Any) -> None:
     parser = flags.command(group, "table", commands.load_table, "photos with a table of people or labels")
     add = parser.add_argument
     add("images", help=_PHOTOS)
-    add("labels", nargs="?", help="a CSV, TSV, xlsx or Parquet file")
+    add("labels", nargs="?", help="a CSV, TSV, xlsx, Parquet or JSON Lines file")
     _labelled_photo_flags(parser)
-    add("--preset", choices=["miap", "fairface", "celeba", "utkface"], help="the layout of a public dataset")
+    add("--preset", choices=["miap", "fairface", "celeba", "utkface", "fhibe"], help="the layout of a public dataset")
     add("--preview", action="store_true", help="show the first rows and the groups, and write nothing")
     add("--box-columns", nargs="+", metavar="COLUMN", help="four columns, or one that holds four numbers")
     add("--image-column", metavar="COLUMN", help="the file names")
@@ -69,7 +88,7 @@ def _load_pairs(group: Any) -> None:
 
 def _load_attributes(group: Any) -> None:
     parser = flags.command(group, "attributes", commands.load_attributes, "join a table onto a dataset")
-    parser.add_argument("table", help="a CSV, TSV, xlsx or Parquet file")
+    parser.add_argument("table", help="a CSV, TSV, xlsx, Parquet or JSON Lines file")
     parser.add_argument("--on", required=True, metavar="COLUMN", help="the column of file names or person ids")
     parser.add_argument("--gt-field", metavar="FIELD", help="the field of the people (ground_truth)")
     flags.target(parser)

@@ -265,9 +265,9 @@ def _attributes(entries: list[Entry], skipped: set[str], source: str, unread: Co
     else:
         skipped = {*skipped, *unread}
     stored_names = fields.storable_names([name for name in names if name not in skipped], source)
-    columns = {
-        stored: fields.one_type(_without_unset(column_of(entries, name))) for name, stored in stored_names.items()
-    }
+    columns = {}
+    for name, stored_name in stored_names.items():
+        columns[stored_name] = fields.one_type(_without_unset(column_of(entries, name)))
     return {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
 
 

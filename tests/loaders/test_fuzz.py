@@ -10,11 +10,11 @@ from support.processes import python
 
 
 def test_garbled_files_end_in_a_result_or_a_fairness_error_within_the_caps(tmp_path):
-    code = f"from pathlib import Path; from support import fuzz; fuzz.main(Path({str(tmp_path)!r}), 200)"
+    code = f"from pathlib import Path; from support import fuzz; fuzz.main(Path({str(tmp_path)!r}), 120)"
 
     read, refused = map(int, python(code, cwd=Path(__file__).parent.parent).split())
 
-    assert read + refused == 2000
+    assert read + refused == 18 * 120
     assert min(read, refused) > 100
 
 

@@ -6,6 +6,7 @@ import random
 import resource
 import sys
 import warnings
+import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pandas as pd
@@ -13,9 +14,12 @@ import pandas as pd
 import fiftyone_fairness as fof
 from fiftyone_fairness.core import rle
 from fiftyone_fairness.core.records import StoredImage
-from fiftyone_fairness.loaders import boxes, coco, facet, fit, people_table, results
+from fiftyone_fairness.loaders import bdd, boxes, coco, drafts, facet, fit, formats, label_studio, people_table, results
+from fiftyone_fairness.loaders.presets import PRESETS
 from fiftyone_fairness.loaders.reader import read_table
+from fiftyone_fairness.store.importers import cvat, voc, yolo
 from fiftyone_fairness.synthetic import writer
+from support import exports
 from support.scene import IDS, SIZES, Scene
 
 JUNK = [
@@ -80,6 +84,36 @@ def garble_json(rng, data):
         return json.dumps(document).encode()
 
 
+def garble_json_lines(rng, data):
+    lines = data.splitlines()
+    at = rng.randrange(len(lines))
+    lines[at] = garble_json(rng, lines[at])
+    return b"\n".join(lines)
+
+
+def garble_xml(rng, data):
+    """Change, drop or repeat one part. The XML stays well-formed, so that it gets past the XML parser."""
+    root = ET.fromstring(data)
+    parent = rng.choice([element for element in root.iter() if len(element)])
+    element = rng.choice(list(parent))
+    junk = ascii(rng.choice(JUNK)).strip("'")
+    change = rng.choice(["drop", "repeat", "empty", "text", "attribute", "attribute"])
+    if change == "drop":
+        parent.remove(element)
+    elif change == "repeat":
+        parent.append(copy.deepcopy(element))
+    elif change == "empty":
+        element.clear()
+    elif change == "attribute" and element.attrib:
+        element.set(rng.choice(list(element.attrib)), junk)
+    else:
+        element.text = junk
+    return ET.tostring(root)
+
+
+GARBLERS = {".json": garble_json, ".jsonl": garble_json_lines, ".xml": garble_xml}
+
+
 def checked_to_coco(runs, height, width, original=rle.to_coco):
     assert runs.min() >= 0 and runs.sum() == height * width, "a garbled RLE reached pycocotools"
     return original(runs, height, width)
@@ -120,10 +154,34 @@ def targets(folder):
         return str(fof.evaluate_table(path, truth="t", prediction="p", attributes=["g", "age"], id="id"))
 
     common = {"missing_images": "skip", "progress": False}
+
+    def labelled(read, labels):
+        def read_labels(_):
+            formats.find(labels)
+            return drafts.finish(read(drafts.Request(labels)), None, False)
+
+        return read_labels
+
+    def table_with(layout):
+        return lambda path: people_table.read_people_table(scene.images, path, layout, **common)
+
+    yolo_yaml, voc_folder = exports.yolo(scene), exports.voc(scene)
+    outlines = yolo_yaml.parent / "labels/val/park.txt"
+    outlines.write_text(outlines.read_text() + "1 0.1 0.1 0.5 0.1 0.1 0.9\n")
+    cvat_xml = exports.cvat(scene)
+    more_shapes = '<polygon label="dog" points="0,0;10,0;0,10"/><tag label="night"/></image>'
+    cvat_xml.write_text(cvat_xml.read_text().replace("</image>", more_shapes, 1))
+    one_file_each = {cvat_xml: cvat.read, exports.bdd(scene): bdd.read, exports.label_studio(scene): label_studio.read}
     return {
+        yolo_yaml: labelled(yolo.read, yolo_yaml),
+        outlines: labelled(yolo.read, yolo_yaml),
+        voc_folder / "Annotations/park.xml": labelled(voc.read, voc_folder),
+        **{path: labelled(read, path) for path, read in one_file_each.items()},
+        exports.json_lines(scene): table_with(people_table.Layout()),
+        exports.fhibe(scene): table_with(PRESETS["fhibe"]),
         scene.coco(): lambda path: coco.read_coco(scene.images, path, box_format=None, box_units=None, **common),
         scene.results(): lambda path: imported(results.read_coco(path, stored, results.Stated())),
-        scene.table(): lambda path: people_table.read_people_table(scene.images, path, people_table.Layout(), **common),
+        scene.table(): table_with(people_table.Layout()),
         scene.detection_table(): detection_table,
         scene.yolo() / "park.txt": lambda path: imported(
             results.read_yolo(path.parent, stored, SIZES, results.Stated())
@@ -145,9 +203,8 @@ def main(folder, rounds, seed=0):
         clean = path.read_bytes()
         reader(path)
         for _ in range(rounds):
-            path.write_bytes(
-                (garble_json if path.suffix == ".json" and rng.random() < 0.8 else garble_bytes)(rng, clean)
-            )
+            garble = GARBLERS.get(path.suffix, garble_bytes) if rng.random() < 0.8 else garble_bytes
+            path.write_bytes(garble(rng, clean))
             try:
                 reader(path)
                 read += 1
