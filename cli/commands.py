@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import fiftyone_fairness as fof
-from fiftyone_fairness.errors import FairnessError, counted
+from fiftyone_fairness.errors import FairnessError, counted, listing
 
 # The flags whose argument has another name, because `check` and `report` use that name for something else.
 _ARGUMENT_NAMES = {"baseline_group": "baseline", "face_table": "faces"}
@@ -81,12 +81,50 @@ def predict(function: str, *, dataset: str, **options: Any) -> None:
     )
 
 
-def evaluate(*, dataset: str | None = None, by: Sequence[str] = (), **flags: Any) -> None:
+def evaluate(*, dataset: str | None = None, by: Sequence[str] = (), save: str | None = None, **flags: Any) -> None:
     audit = _audit(dataset, by, flags)
     print(audit)
     for attribute in by:
         print()
         _print_groups(audit, attribute)
+    if save is not None:
+        print(f"\nWrote {audit.save(save)}.")
+
+
+def names_label_files(flags: Mapping[str, Any]) -> bool:
+    return "ground_truth" in flags or "predictions" in flags
+
+
+def of_label_files(flags: Mapping[str, Any]) -> "fof.Audit":
+    """The audit of --ground-truth and --predictions."""
+    if "ground_truth" not in flags or "predictions" not in flags:
+        raise FairnessError("--ground-truth and --predictions go together. Give both.")
+    if "labels" in flags:
+        raise FairnessError("--labels names the score columns of a --table. Leave it out.")
+    options = dict(flags)
+    return fof.evaluate_files(options.pop("ground_truth"), **options)
+
+
+def of_predictions_or_saved(path: str, flags: Mapping[str, Any]) -> "fof.Audit":
+    """A saved audit, or the audit of other predictions with the same --ground-truth and settings."""
+    from fiftyone_fairness.api.files.opening import is_audit_file
+
+    return fof.open_audit(path) if is_audit_file(path) else of_label_files({**flags, "predictions": path})
+
+
+def saved_or_stored(name: str, dataset: str | None, *, check_stale: bool) -> "fof.Audit":
+    """The audit in a file or, with a dataset, under a key. A key goes before a file of the same name."""
+    from fiftyone_fairness.api.files.opening import is_audit_file
+
+    if dataset is None or (is_audit_file(name) and name not in fof.list_audits(dataset)):
+        return fof.open_audit(name)
+    return fof.load_audit(dataset, name, check_stale=check_stale)
+
+
+def refuse_settings(flags: Mapping[str, Any]) -> None:
+    if flags:
+        stray = listing(f"--{name.replace('_', '-')}" for name in flags)
+        raise FairnessError(f"A stored audit has its settings already. Leave out {stray}, or evaluate again.")
 
 
 def of_file(attributes: Sequence[str], flags: Mapping[str, Any]) -> "fof.Audit":
@@ -101,8 +139,10 @@ def of_file(attributes: Sequence[str], flags: Mapping[str, Any]) -> "fof.Audit":
 def _audit(dataset: str | None, by: Sequence[str], flags: Mapping[str, Any]) -> "fof.Audit":
     if dataset is None and ("table" in flags or "pairs" in flags):
         return of_file(by, flags)
-    if dataset is None or "table" in flags:
-        raise FairnessError("Name what to audit: one of --dataset, --table and --pairs.")
+    if dataset is None and names_label_files(flags):
+        return of_label_files(flags)
+    if dataset is None or "table" in flags or names_label_files(flags):
+        raise FairnessError("Name what to audit: one of --dataset, --table and --pairs, or else --ground-truth.")
     if "pairs" in flags:
         return of_file(by, {**flags, "samples": _open(dataset)})
     if "pred_field" not in flags:
@@ -120,4 +160,8 @@ def _print_groups(audit: "fof.Audit", attribute: str) -> None:
     gaps = audit.disparities(attribute)
     groups = audit.by_group(attribute).rename(columns={"value": audit.metrics[0]})
     groups = groups.assign(gap=gaps["value"], gap_low=gaps["low"], gap_high=gaps["high"])
-    print(groups.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))
+    print_frame(groups)
+
+
+def print_frame(frame: Any) -> None:
+    print(frame.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))

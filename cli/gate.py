@@ -30,19 +30,25 @@ class _Inputs:
 
 
 def check(
-    *, policy: str, junit: str | None = None, markdown: str | None = None, report: str | None = None, **flags: Any
+    *,
+    policy: str,
+    junit: str | None = None,
+    markdown: str | None = None,
+    report: str | None = None,
+    save: str | None = None,
+    **flags: Any,
 ) -> int:
-    from fiftyone_fairness.api import checking, reporting
+    from fiftyone_fairness.api import checking
+    from fiftyone_fairness.api.files.verdicts import write_verdicts
 
     checks = checking.read_policy(policy)
     inputs = _inputs(checks, **flags)
     (audit,) = inputs.audits
     results = fof.check(audit, checks, baseline=inputs.baseline, model=inputs.model, data=inputs.data)
     print(results)
-    if junit is not None:
-        reporting.write_text(junit, results.to_junit())
-    if markdown is not None:
-        reporting.write_text(markdown, results.to_markdown())
+    write_verdicts(results, junit=junit, markdown=markdown)
+    if save is not None:
+        audit.save(save)
     if report is not None:
         fof.write_report(audit, report, policy=results, baseline=inputs.baseline)
     return EXIT_STATUS[results.verdict]
@@ -52,7 +58,8 @@ def report(*, path: str, policy: str | None = None, **flags: Any) -> None:
     from fiftyone_fairness.api import checking
 
     options = {name: flags.pop(name) for name in _OF_REPORT if name in flags}
-    if "attributes" in flags and "dataset" in flags:  # a stored audit has its attributes, so these choose among them
+    # A stored audit has its attributes, so these choose among them.
+    if "attributes" in flags and ("dataset" in flags or "audit" in flags):
         options["attributes"] = flags.pop("attributes")
     checks = None if policy is None else checking.read_policy(policy)
     inputs = _inputs(checks, **flags)
@@ -72,25 +79,32 @@ def _inputs(
     data: str | None = None,
     **flags: Any,
 ) -> _Inputs:
-    names_a_file = "table" in flags or "pairs" in flags
-    if dataset is not None and not names_a_file:
-        audits = [_stored(dataset, key) for key in _keys(dataset, audit, flags)]
+    names_a_table = "table" in flags or "pairs" in flags
+    names_labels = commands.names_label_files(flags)
+    names_an_audit = dataset is not None or audit is not None
+    if sum((names_a_table, names_labels, names_an_audit)) != 1:
+        raise FairnessError(
+            "Name what to use: --dataset NAME with --audit KEY, or --table FILE, or --pairs FILE, or --ground-truth "
+            "FILE with --predictions FILE, or --audit FILE."
+        )
+    earlier: fof.Audit | str | None
+    if names_an_audit:
+        commands.refuse_settings(flags)
+        audits = [_stored(dataset, name) for name in _audit_names(dataset, audit)]
         earlier = _stored_baseline(dataset, baseline)
-    elif names_a_file and dataset is None and audit is None:
+    elif names_labels:
+        audits = [commands.of_label_files(flags)]
+        earlier = None if baseline is None else commands.of_predictions_or_saved(baseline, flags)
+    else:
         audits = [_of_file(policy, flags)]
         earlier = _baseline_of_file(policy, flags, baseline)
-    else:
-        raise FairnessError("Name what to use: --dataset NAME with --audit KEY, or --table FILE, or --pairs FILE.")
     # A vision model is named by its weights, so there is nothing to import.
     names_weights = policy is not None and policy.needs_vision_model
     loaded = model if model is None or names_weights else _imported(model)
     return _Inputs(audits, earlier, loaded, data or flags.get("table"))
 
 
-def _keys(dataset: str, audit: str | Sequence[str] | None, flags: Mapping[str, Any]) -> Sequence[str]:
-    if flags:
-        stray = listing(f"--{name.replace('_', '-')}" for name in flags)
-        raise FairnessError(f"A stored audit has its settings already. Leave out {stray}, or evaluate again.")
+def _audit_names(dataset: str | None, audit: str | Sequence[str] | None) -> Sequence[str]:
     if audit is not None:
         return [audit] if isinstance(audit, str) else audit
     keys = fof.list_audits(dataset)
@@ -99,21 +113,28 @@ def _keys(dataset: str, audit: str | Sequence[str] | None, flags: Mapping[str, A
     return keys
 
 
-def _stored(dataset: str, key: str) -> "fof.Audit":
+def _stored(dataset: str | None, name: str) -> "fof.Audit":
     # The checks and the report say themselves that an audit is stale.
-    return fof.load_audit(dataset, key, check_stale=False)
+    return commands.saved_or_stored(name, dataset, check_stale=False)
 
 
-def _stored_baseline(dataset: str, baseline: str | None) -> "fof.Audit | str | None":
+def _stored_baseline(dataset: str | None, baseline: str | None) -> "fof.Audit | str | None":
+    from fiftyone_fairness.api.files.opening import is_audit_file
+
     if baseline is None:
         return None
-    is_a_table = baseline not in fof.list_audits(dataset) and Path(baseline).is_file()
+    is_a_key = dataset is not None and baseline in fof.list_audits(dataset)
+    is_a_table = not is_a_key and Path(baseline).is_file() and not is_audit_file(baseline)
     return baseline if is_a_table else _stored(dataset, baseline)
 
 
 def _baseline_of_file(
     policy: "Policy | None", flags: Mapping[str, Any], baseline: str | None
 ) -> "fof.Audit | str | None":
+    from fiftyone_fairness.api.files.opening import is_audit_file
+
+    if baseline is not None and is_audit_file(baseline):
+        return fof.open_audit(baseline)
     # A table whose rows are only counted may lack the model's results, and could then not be evaluated.
     is_only_counted = policy is not None and policy.needs_earlier_data and not policy.needs_baseline
     if baseline is None or is_only_counted:

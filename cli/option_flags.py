@@ -11,7 +11,7 @@ from fiftyone_fairness.cli.flags import Flags, Parser
 
 # In `check` and `report`, --baseline is the audit to compare with.
 _RENAMED = {"baseline": "baseline_group"}
-_SOURCE_FLAGS = {DATASET: "--dataset", TABLE: "--table", PAIRS: "--pairs"}
+_SOURCE_FLAGS = {DATASET: "--dataset or --ground-truth", TABLE: "--table", PAIRS: "--pairs"}
 # What argparse needs for each kind of option that takes a value, but for a choice.
 _SHAPES: dict[str, dict[str, Any]] = {
     kinds.SHARE: {"type": float, "metavar": "NUMBER"},
@@ -27,11 +27,13 @@ _SHAPES: dict[str, dict[str, Any]] = {
 }
 
 
-def add(parser: Parser, *, with_datasets: bool, existing: Mapping[str, argparse.Action]) -> None:
+def add(
+    parser: Parser, *, existing: Mapping[str, argparse.Action], with_tables: bool = True, with_datasets: bool = True
+) -> None:
     """Add --task, and a flag for each option. One of the `existing` flags, by name, only gains the option's help."""
-    sources = [DATASET, TABLE, PAIRS] if with_datasets else [TABLE, PAIRS]
+    sources = [DATASET, TABLE, PAIRS] if with_tables else [DATASET]
     group = parser.add_argument_group("the task and its options", argument_default=argparse.SUPPRESS)
-    group.add_argument("--task", help=_task_help(with_datasets))
+    group.add_argument("--task", help=_task_help(with_tables))
     by_source = {source: declarations.by_name(source) for source in sources}
     names = dict.fromkeys(name for options in by_source.values() for name in options)
     for name in names:
@@ -46,10 +48,10 @@ def add(parser: Parser, *, with_datasets: bool, existing: Mapping[str, argparse.
             _add_flag(group, list(by_task.values()), hint)
 
 
-def _task_help(with_datasets: bool) -> str:
-    hint = f"By default, the usual one for the input. For a table: {', '.join(declarations.task_names(TABLE))}"
-    if with_datasets:
-        hint += f". For a dataset: {', '.join(declarations.task_names(DATASET))}, or a workflow's name"
+def _task_help(with_tables: bool) -> str:
+    hint = f"By default, the usual one for the input. For labels: {', '.join(declarations.task_names(DATASET))}"
+    if with_tables:
+        hint += f", or with --dataset a workflow's name. For a table: {', '.join(declarations.task_names(TABLE))}"
     return hint
 
 

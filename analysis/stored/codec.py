@@ -5,6 +5,7 @@ The header holds the table as a tree of the stored classes' names and fields. Re
 
 import io
 import json
+import math
 import zipfile
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -19,14 +20,18 @@ from fiftyone_fairness.analysis.outcomes import Evidence, Outcomes
 from fiftyone_fairness.analysis.parts import Entries
 from fiftyone_fairness.analysis.stored import earlier_formats
 from fiftyone_fairness.analysis.stored.record import Record
-from fiftyone_fairness.errors import FairnessError
+from fiftyone_fairness.core import limits
+from fiftyone_fairness.errors import FairnessError, shorten
 
 FORMAT_VERSION = 3
+PLAIN_KINDS = "biufSUMm"
+"""The kinds of array that a table may hold: booleans, numbers, text and times."""
 Arrays = dict[str, NDArray[Any]]
 
 
-def encode(table: Outcomes) -> bytes:
-    arrays: Arrays = {}
+def encode(table: Outcomes, further: Arrays | None = None) -> bytes:
+    """`further` are arrays to put in the archive before the table's."""
+    arrays = dict(further or {})
     header = {"version": FORMAT_VERSION, "outcomes": _to_tree(table, arrays)}
     arrays["header"] = _compact(np.array(json.dumps(header)))
     buffer = io.BytesIO()
@@ -40,14 +45,17 @@ def encode(table: Outcomes) -> bytes:
 def decode(data: bytes, record: Record) -> Outcomes:
     """`record` supplies what formats 1 and 2 kept outside the table."""
     with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-        arrays = {name: _as_text(archive[name]) for name in archive.files}
-    header = json.loads(str(arrays["header"]))
+        return from_arrays({name: archive[name] for name in archive.files}, record)
+
+
+def from_arrays(arrays: Arrays, record: Record, most_bytes: float = math.inf) -> Outcomes:
+    """`most_bytes` bounds the table's size once its arrays have their own types again."""
+    header = json.loads(arrays["header"].item())
     if header["version"] > FORMAT_VERSION:
         raise FairnessError("This audit was stored by a newer fiftyone-fairness. Upgrade to open it.")
     if header["version"] < FORMAT_VERSION:
-        return earlier_formats.migrate(header, arrays, record)
-    classes = [Outcomes, Attribute, Metric, LeftOut, *_with_subclasses(Evidence), *_with_subclasses(Entries)]
-    return _from_tree(header["outcomes"], arrays, {stored.__name__: stored for stored in classes})
+        return earlier_formats.migrate(header, {name: _as_text(array) for name, array in arrays.items()}, record)
+    return _TreeReader(arrays, most_bytes).read(header["outcomes"])
 
 
 def _to_tree(value: Any, arrays: Arrays) -> Any:
@@ -68,20 +76,40 @@ def _to_tree(value: Any, arrays: Arrays) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _from_tree(node: Any, arrays: Arrays, classes: dict[str, type]) -> Any:
-    if isinstance(node, list):
-        return [_from_tree(item, arrays, classes) for item in node]
-    if not isinstance(node, dict):
-        return node
-    if "array" in node:
-        return arrays[node["array"]].astype(node["dtype"], copy=False)
-    if "tuple" in node:
-        return tuple(_from_tree(node["tuple"], arrays, classes))
-    if "dict" in node:
-        return {name: _from_tree(item, arrays, classes) for name, item in node["dict"].items()}
-    if node["class"] not in classes:
-        raise FairnessError(f"This audit holds a {node['class']}. Import the module that declares its task first.")
-    return classes[node["class"]](**_from_tree({"dict": node["fields"]}, arrays, classes))
+class _TreeReader:
+    """Undoes `_to_tree`. It makes objects of the stored classes only."""
+
+    def __init__(self, arrays: Arrays, most_bytes: float) -> None:
+        self.arrays = arrays
+        self.most_bytes = most_bytes
+        self.n_bytes = 0
+        classes = [Outcomes, Attribute, Metric, LeftOut, *_with_subclasses(Evidence), *_with_subclasses(Entries)]
+        self.classes = {stored.__name__: stored for stored in classes}
+
+    def read(self, node: Any) -> Any:
+        if isinstance(node, list):
+            return [self.read(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if "array" in node:
+            return self._array(self.arrays[node["array"]], np.dtype(node["dtype"]))
+        if "tuple" in node:
+            return tuple(self.read(node["tuple"]))
+        if "dict" in node:
+            return {name: self.read(item) for name, item in node["dict"].items()}
+        if node["class"] not in self.classes:
+            raise FairnessError(
+                f"This audit holds a {shorten(node['class'])}. Import the module that declares its task first."
+            )
+        return self.classes[node["class"]](**self.read({"dict": node["fields"]}))
+
+    def _array(self, compact: NDArray[Any], dtype: np.dtype) -> NDArray[Any]:
+        if dtype.kind not in PLAIN_KINDS or dtype.itemsize == 0:
+            raise FairnessError("This audit holds an array of neither numbers nor text. Evaluate again.")
+        self.n_bytes += compact.size * dtype.itemsize
+        if self.n_bytes > self.most_bytes:
+            limits.enforce("AUDIT_BYTES", self.n_bytes, "Its table", "bytes or more")
+        return compact.astype(dtype, copy=False)
 
 
 def _with_subclasses(base: type) -> list[type]:

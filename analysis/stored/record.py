@@ -7,6 +7,8 @@ from typing import Any
 
 from fiftyone_fairness.core.provenance import Provenance
 
+_INTERNAL = ("stamp", "fingerprint", "rows_field", "unstored", "workflow", "truth_sha256", "silent_images", "opened")
+
 
 @dataclass(frozen=True)
 class Fingerprint:
@@ -51,6 +53,11 @@ class Record:
         stamp: a quick sign that no sample has been written since.
         rows_field: the field whose labels are the rows, if that is not the ground truth.
         unstored: for pairs, the arguments that were Python objects, without which there is no rerun.
+        plan: for the weighted audit of a label plan, its audit's key, rounds and strata.
+        truth_sha256: a digest of the images and labels alone, which two audits of one ground truth share.
+        silent_images: the labelled images of which a detector's file says nothing, unless the user has said why.
+        saved_stale: whether it was stale when it was saved to a file.
+        opened: whether it comes from such a file.
     """
 
     created: str
@@ -70,6 +77,11 @@ class Record:
     unstored: list[str] | None = None
     files: list[FileMark] | None = None
     workflow: WorkflowMark | None = None
+    plan: dict[str, Any] | None = None
+    truth_sha256: str | None = None
+    silent_images: list[str] | None = None
+    saved_stale: bool | None = None
+    opened: bool | None = None
 
     @property
     def task(self) -> str:
@@ -89,9 +101,8 @@ class Record:
         return {**stated, "model": None if self.model is None else self.model.to_json()}
 
     def for_users(self) -> dict[str, Any]:
-        """Without what only serves to find its inputs again."""
-        internal = ("stamp", "fingerprint", "rows_field", "unstored", "workflow")
-        return deepcopy({name: value for name, value in self.to_json().items() if name not in internal})
+        """Without what only serves to find its inputs again, or to vouch for them."""
+        return deepcopy({name: value for name, value in self.to_json().items() if name not in _INTERNAL})
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Record":

@@ -105,6 +105,11 @@ def rerun_audit(dataset: Samples | str, key: str, *, progress: Progress = True) 
     home = homes.find(open_dataset(dataset), key)
     record, view = home.record, home.evaluated_view()
     parameters = dict(record.parameters)
+    if record.plan is not None:
+        raise FairnessError(
+            f"The audit {key!r} holds the answers of a label plan. Rerun the audit {record.plan['audit']!r}, and then "
+            "take the plan's audit again."
+        )
     if record.unstored:
         raise FairnessError(
             f"The audit {key!r} was given {listing(record.unstored)} as Python objects, which are not "

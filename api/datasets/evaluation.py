@@ -13,6 +13,7 @@ from fiftyone_fairness.api.audit import Audit, Home
 from fiftyone_fairness.api.auditing import Input, make_audit
 from fiftyone_fairness.api.datasets import homes, inputs, targets
 from fiftyone_fairness.api.datasets.inputs import Target
+from fiftyone_fairness.api.files import identity
 from fiftyone_fairness.core.columns import Scenes
 from fiftyone_fairness.core.fields import OBJECTS, Fields
 from fiftyone_fairness.core.memory import no_garbage_collection
@@ -23,12 +24,12 @@ from fiftyone_fairness.core.values import fold_name
 from fiftyone_fairness.errors import FairnessError, check_choice, listing, no_such, quietly, warn
 from fiftyone_fairness.evaluators import custom, registry
 from fiftyone_fairness.evaluators.option_hints import DatasetOptions
-from fiftyone_fairness.evaluators.options import DATASET
 from fiftyone_fairness.evaluators.shared import clusters, overlaps, people, workflow_exhibits
 from fiftyone_fairness.evaluators.shared.people import Grouping
 from fiftyone_fairness.evaluators.shared.rows import AboutTheModel
 from fiftyone_fairness.evaluators.shared.sources import SceneSource
 from fiftyone_fairness.evaluators.shared.workflow import Workflow
+from fiftyone_fairness.evaluators.stated import stated_options
 from fiftyone_fairness.evaluators.task import Task
 from fiftyone_fairness.store import (
     blind_views,
@@ -93,7 +94,7 @@ def evaluate(
         target, chosen = Target(gt_field, pred_field), custom.TASK
     task_name = chosen.name if workflow is None else workflow.name
     matching = {"use_masks": bool(use_masks), "min_confidence": share(min_confidence, "min_confidence")}
-    options = _stated_options(chosen, task_name, matching, dict(task_options))
+    options = stated_options(chosen, task_name, matching, dict(task_options))
     if key is None:
         key = f"{target.pred_field}_masks" if use_masks else target.pred_field
     runs.check_key(key)
@@ -130,15 +131,6 @@ def _workflow_of(task: Any) -> Workflow | None:
     return workflow
 
 
-def _stated_options(task: Task, name: str, matching: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The task's options. Those in `matching` have arguments of their own, and count only if they were changed."""
-    changed = {option: value for option, value in matching.items() if value}
-    refused = [option for option in changed if option not in task.options.declared(DATASET)]
-    if refused:
-        raise FairnessError(f"{refused[0]} does not apply to {name}. Leave it out.")
-    return task.options.stated({**changed, **given}, DATASET, name)
-
-
 @dataclass(frozen=True)
 class _Request:
     """One call's checked arguments, and the reading that follows from them."""
@@ -154,7 +146,7 @@ class _Request:
     def for_task(self, task: Task) -> Input:
         assert task.on_datasets is not None
         samples, record = self._start()
-        asked = [*(self.parameters["attributes"] or ()), self.options.get("truth")]
+        asked = [*(self.parameters["attributes"] or ()), self.options.get("truth"), self.options.get("weights")]
         use_masks = self.options.get("use_masks", False)
         scenes = inputs.read_labels(
             samples,
@@ -170,7 +162,9 @@ class _Request:
         def store(table: Outcomes, record: Record) -> Home:
             watched = [*self._watched(table), *people.BOOKKEEPING, *task.on_datasets.reads_truth]  # type: ignore[union-attr]
             fingerprint = Fingerprint(fingerprints.of_scenes(scenes, watched), of=watched)
-            return self._save(table, replace(record, fingerprint=fingerprint))
+            return self._save(
+                table, replace(record, fingerprint=fingerprint, truth_sha256=identity.truth_digest(scenes))
+            )
 
         if self.fields.kind_of(self.target.gt_field) in OBJECTS:
             prepared = overlaps.in_fractions(scenes)
@@ -273,7 +267,8 @@ class _Request:
     def _watched(self, table: Outcomes) -> list[str]:
         """The attributes whose change would make the audit stale."""
         pred_field = self.target.pred_field
-        named = filter(None, (self.options.get("subject"), self.options.get("truth"), table.subject))
+        of_options = [self.options.get(option) for option in ("subject", "truth", "weights")]
+        named = filter(None, (*of_options, table.subject))
         return [*table.attributes, pred_field, f"{pred_field}_confidence", clusters.SUBJECT, *named]
 
     def _save(self, table: Outcomes, record: Record) -> Home:

@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from fiftyone_fairness.api.arguments import now
+from fiftyone_fairness.api.files.predictions import read_classes, read_source
 from fiftyone_fairness.core import images as image_files
 from fiftyone_fairness.core.memory import no_garbage_collection
 from fiftyone_fairness.core.progress import Progress, track
 from fiftyone_fairness.core.provenance import IMPORTED, Provenance, classes_of_both
 from fiftyone_fairness.core.records import GROUND_TRUTH, Label, StoredImage
-from fiftyone_fairness.errors import FairnessError, counted, listing, warn
-from fiftyone_fairness.loaders import boxes, files, fit, joins, people_table, results
-from fiftyone_fairness.loaders.reader import ReadOptions, TableSource, read_table
+from fiftyone_fairness.errors import FairnessError, listing, warn
+from fiftyone_fairness.loaders import files, fit, results
+from fiftyone_fairness.loaders.reader import ReadOptions, TableSource
 from fiftyone_fairness.loaders.table import Table
 from fiftyone_fairness.store import datasets, private, reading, views, writing
 from fiftyone_fairness.store.changes import scope_of
@@ -147,22 +148,10 @@ def _read(
 ) -> tuple[results.Results | Table, str]:
     """Detections, or a table that has no boxes; and the source's name."""
     matchable = _with_unique_coco_ids(images)
-    path = None if isinstance(source, pd.DataFrame) else files.existing(source)
-    if path is not None and path.is_dir():
-        return results.read_yolo(path, images.known, {image.id for image in images.in_view}, stated), path.name
-    if path is not None and results.is_json(path):
-        detections = results.read_coco(path, matchable, stated)
-        name = path.name
-    else:
-        columns = [*people_table.KNOWN_COLUMNS, *results.SCORE_COLUMNS, *results.CLASS_COLUMNS]
-        table = read_table(source, columns, options)
-        raw_boxes = boxes.from_table(table, None, stated.box_format, stated.box_units)[0]
-        if raw_boxes is None:
-            return table, table.name
-        detections = results.from_table(table, raw_boxes, matchable, stated)
-        name = table.name
-    _refuse_shared_coco_ids(detections, matchable, images, name)
-    return detections, name
+    content, name = read_source(source, matchable, {image.id for image in images.in_view}, stated, options)
+    if not isinstance(content, Table):
+        _refuse_shared_coco_ids(content, matchable, images, name)
+    return content, name
 
 
 def _with_unique_coco_ids(images: _Images) -> list[StoredImage]:
@@ -218,35 +207,16 @@ def _detections(
 def _classes(
     samples: Samples, table: Table, images: _Images, stated: results.Stated, *, label_field: str, gt_field: str
 ) -> _Import:
-    column = table.require("prediction", "predicted", *results.CLASS_COLUMNS, fix="It has no boxes either.")
-    classes = table.text(column, required=True)
-    scores = _scores(table)
-    person_column = table.find("person_id") if any(image.people for image in images.known) else None
-    if person_column is None:
-        place = Place.of_classes(samples, label_field, None)
-        join = joins.by_file(table, people_table.image_column(table, None), images.known)
-    else:
+    classes = read_classes(table, images.known, stated)
+    if classes.of_people:
         writing.check_field_name(label_field, "class2", "person_id")
-        place = Place.of_classes(samples, label_field, gt_field)
-        join = joins.by_person(table, person_column, images.known, "person_id")
-    if join.unmatched_rows and not stated.skip_unknown_images:
-        raise FairnessError(
-            f"{table.name}: {counted(len(join.unmatched_rows), 'row')} match nothing in the dataset "
-            f"({listing(join.unmatched_rows)}). If the dataset is a subset, pass skip_unknown_images=True."
-        )
-    in_view = targets_of(images.in_view, people=person_column is not None)
-    rows = {Target.at(images.known, *position): row for position, row in join.rows.items()}
-    predictions = {target: Label(classes[row], None, scores[row]) for target, row in rows.items() if target in in_view}
+    place = Place.of_classes(samples, label_field, gt_field if classes.of_people else None)
+    in_view = targets_of(images.in_view, people=classes.of_people)
+    by_target = {Target.at(images.known, *position): label for position, label in classes.labels.items()}
+    predictions = {target: label for target, label in by_target.items() if target in in_view}
     if not predictions:
         raise FairnessError(f"{table.name}: none of its rows is for a sample or person in this view. Check the view.")
     return _Import(place, in_view, predictions)
-
-
-def _scores(table: Table) -> Sequence[float | None]:
-    column = table.find(*results.SCORE_COLUMNS)
-    if column is None:
-        return [None] * len(table)
-    return fit.checked_scores(table.numbers(column), table.name, table.where).tolist()
 
 
 def _write(

@@ -1,0 +1,1 @@
+"""Audits of files, and audits as files. Nothing here needs a database."""

@@ -1,0 +1,33 @@
+"""Whether a baseline is of the same people, where no dataset vouches for that."""
+
+from fiftyone_fairness.analysis import wording
+from fiftyone_fairness.analysis.stored.record import Record
+from fiftyone_fairness.api.comparison import Comparison
+
+_EVALUATE_AGAIN = "Evaluate both models on the same labels."
+
+
+def other_people(comparison: Comparison) -> str:
+    """Why a pass against this baseline may not hold for the audit's people, or "" if nothing suggests that.
+
+    Two audits in one dataset differ in their people only by the user's choice of views. Files differ by accident.
+    """
+    before, after = comparison.baseline.record, comparison.candidate.record
+    if not (_is_of_files(before) or _is_of_files(after)):
+        return ""
+    unit = comparison.candidate.outcomes.unit
+    if comparison.only_candidate:
+        unjudged = wording.count(comparison.only_candidate, unit)
+        return f"The baseline lacks {unjudged} of this audit, and the model may be worse there. {_EVALUATE_AGAIN}"
+    has_digests = before.truth_sha256 is not None and after.truth_sha256 is not None
+    if has_digests and before.truth_sha256 != after.truth_sha256:
+        return f"The baseline was scored on other images or labels, so a change may be due to that. {_EVALUATE_AGAIN}"
+    # Those who are left out have a reason, which the other safeguards weigh.
+    n_vanished = comparison.only_baseline - len(comparison.candidate.outcomes.left_out)
+    if not has_digests and n_vanished > 0:
+        return f"This audit lacks {wording.count(n_vanished, unit)} of the baseline. {_EVALUATE_AGAIN}"
+    return ""
+
+
+def _is_of_files(record: Record) -> bool:
+    return bool(record.opened) or (record.dataset is None and record.truth_sha256 is not None)
