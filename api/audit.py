@@ -1,11 +1,16 @@
 """The one object that answers every question about groups."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
 import pandas as pd
 
 from fiftyone_fairness.analysis import accounting, class_gaps, details, queries, thresholds, wording
+from fiftyone_fairness.analysis.attributes import Bools, Ints
 from fiftyone_fairness.analysis.evidence import classes, curves, misses, objects, pairs, parity
 from fiftyone_fairness.analysis.evidence.biometrics import VerificationReport
 from fiftyone_fairness.analysis.evidence.classes import ClassReport
@@ -17,6 +22,7 @@ from fiftyone_fairness.analysis.parts import Shown
 from fiftyone_fairness.analysis.results import Estimate, Gap
 from fiftyone_fairness.analysis.stored.record import Record
 from fiftyone_fairness.api.arguments import amount, names_list, numbers, optional_names, share
+from fiftyone_fairness.core.progress import Progress
 from fiftyone_fairness.core.values import Value
 from fiftyone_fairness.errors import FairnessError, warn
 from fiftyone_fairness.reports import plots, printouts
@@ -29,6 +35,18 @@ if TYPE_CHECKING:
     from fiftyone_fairness.store.private import Samples
 
 GroupSpec = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ExportRequest:
+    """The arguments of `Audit.export`. `rows` are the chosen people, and `who` describes them."""
+
+    table: Outcomes
+    rows: Ints
+    who: str
+    folder: str | os.PathLike[str]
+    format: str
+    progress: Progress
 
 
 class Home(Protocol):
@@ -48,6 +66,9 @@ class Home(Protocol):
 
     def ids_in(self, view: "Samples") -> tuple[set[str], set[str]]:
         """The ids of the people and of the samples that a view holds, were it blind to the predictions."""
+
+    def export(self, request: ExportRequest) -> Path:
+        """Write those people's whole images, and return the folder."""
 
 
 class Audit:
@@ -642,12 +663,48 @@ class Audit:
             1
         """
         home, table = require_home(self), self.outcomes
-        rows = table.members(table.resolve(group)) & table.in_concept(concept)
-        if missed:
-            rows &= table.missed
-        if cause is not None:
-            rows &= misses.with_cause(table, cause)
+        rows = self._rows(group, concept, missed, cause)
         return home.view(table.evidence.shown(table, rows, patches), patches=patches, beside={})
+
+    def export(
+        self,
+        folder: str | os.PathLike[str],
+        group: GroupSpec | None = None,
+        *,
+        missed: bool = False,
+        format: str = "coco",
+        concept: Any = None,
+        cause: str | None = None,
+        progress: Progress = False,
+    ) -> Path:
+        """Write a group's whole images with all their labels, to train on.
+
+        Exporting `view()` instead would drop everyone else in those images, and teach a model that they are background.
+        Training on the export spoils this audit for the next model. FACET is refused, as its licence forbids training.
+
+        Args:
+            folder: a new or empty one. It appears whole or not at all.
+            group: attribute values. By default, everyone.
+            missed: only the images of people who were missed.
+            format: "coco" or "yolo".
+            concept: only the images of people of this class.
+            cause: only the images of people who were missed for this cause, as `why_missed` names it.
+            progress: True for a bar, or a function that takes the share that is done and a label.
+
+        Returns:
+            The folder. Beside `images` and the labels, `people.csv` has each chosen person's file, box, id, cause and
+            confidence.
+
+        Example:
+            >>> folder = audit.export("curly-misses", {"hair": "curly"}, missed=True)
+            >>> sorted(path.name for path in folder.iterdir())
+            ['README.txt', 'images', 'labels.json', 'people.csv']
+        """
+        home, table = require_home(self), self.outcomes
+        rows = np.flatnonzero(self._rows(group, concept, missed, cause) & table.people)
+        who = wording.label(table.resolve(group), concept)
+        who = wording.qualified(wording.qualified(who, "missed" if missed else ""), cause or "")
+        return home.export(ExportRequest(table, rows, who, folder, format, progress))
 
     def subset(self, view: "Samples") -> "Audit":
         """Narrow the audit to the people in a view. Nothing is matched again, and nothing is stored.
@@ -712,6 +769,15 @@ class Audit:
 
     def _repr_html_(self) -> str:
         return printouts.of_audit_as_html(Summary(self.key, self.inquiry, self.record))
+
+    def _rows(self, group: GroupSpec | None, concept: Any, missed: bool, cause: str | None) -> Bools:
+        table = self.outcomes
+        rows = table.members(table.resolve(group)) & table.in_concept(concept)
+        if missed:
+            rows &= table.missed
+        if cause is not None:
+            rows &= misses.with_cause(table, cause)
+        return rows
 
     def _caution(self, metric: str | None, sizes: Iterable[int]) -> None:
         occurring = [size for size in sizes if size]

@@ -1,5 +1,10 @@
 """FACET's vocabulary, shared by its loader, the synthetic stand-in and the wording of results."""
 
+from collections.abc import Iterable
+
+SOURCE = "FACET"
+"""What its loader records as a dataset's source."""
+
 CLASSES = [
     "astronaut",
     "backpacker",
@@ -94,3 +99,8 @@ def column(prefix: str, value: object) -> str:
 def tone_groups(tones: list[int]) -> list[str]:
     """Every group that one of these Monk tones belongs to."""
     return [name for name, members in TONE_GROUPS.items() if any(tone in members for tone in tones)]
+
+
+def has_its_attributes(names: Iterable[str]) -> bool:
+    """Whether people with these attributes are FACET's, however they were loaded."""
+    return {"skin_tone", "hairtype", "class2"} <= set(names)

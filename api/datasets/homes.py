@@ -11,8 +11,8 @@ from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.analysis.parts import Shown
 from fiftyone_fairness.analysis.stored import codec
 from fiftyone_fairness.analysis.stored.record import FileMark, Record
-from fiftyone_fairness.api.audit import Audit, require_home
-from fiftyone_fairness.api.datasets import inputs
+from fiftyone_fairness.api.audit import Audit, ExportRequest, require_home
+from fiftyone_fairness.api.datasets import exporting, inputs
 from fiftyone_fairness.api.datasets.inputs import Target
 from fiftyone_fairness.errors import FairnessError, quietly, warn
 from fiftyone_fairness.evaluators import registry
@@ -76,6 +76,12 @@ class DatasetHome:
                 warn(f"{note} The figures stay those of the audit's own threshold.")
         label_ids, sample_ids = views.people_in(view, self._rows_field)
         return set(label_ids), set(sample_ids)
+
+    @reporting_lost_connection
+    def export(self, request: ExportRequest) -> Path:
+        if self.has_changed(trust_stamp=False):
+            raise FairnessError(f"The audit {self.key!r} is stale, and may name the wrong people. Rerun it first.")
+        return exporting.export(self.dataset, self.record, request)
 
     @property
     def _rows_field(self) -> str:

@@ -11,6 +11,7 @@ from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
 from fiftyone_fairness.analysis.evidence.matches import AT_75, IOU, NEAR_IOU, FalsePositives, MatchEvidence
 from fiftyone_fairness.analysis.metrics import AR50, AR75, FPPI, MAR, Metric
 from fiftyone_fairness.analysis.sweeps import threshold_for_fppi
+from fiftyone_fairness.core import facet
 from fiftyone_fairness.core.boxes import Overlap
 from fiftyone_fairness.core.columns import Scenes
 from fiftyone_fairness.errors import FairnessError, counted, warn
@@ -25,8 +26,6 @@ METHOD = (
     "scores. A false positive is a prediction that reaches the confidence threshold and, at 0.50, matches nobody and "
     "lies on no crowd. Anyone who has no label counts as one."
 )
-# The attributes by which FACET is known, however it was loaded. It labels only some of the people in a photo.
-_OF_FACET = {"skin_tone", "hairtype", labels.SECOND_CLASS}
 
 OverlapOf = Callable[[Ints, Ints], Overlap]
 """Makes the overlap of some labels with some predictions, each given by their positions among all."""
@@ -180,7 +179,8 @@ def _evidence(
         max_detections=settings.max_detections,
         truth_labels=tuple(labels.names_in(scenes.truth.labels[rows.present])),
         predicted_labels=tuple(labels.names_in(scenes.predictions.labels[problem.predictions])),
-        bystanders_unlabelled=rows.model.bystanders_unlabelled or set(scenes.truth.fields) >= _OF_FACET,
+        # FACET labels only some of the people in a photo.
+        bystanders_unlabelled=rows.model.bystanders_unlabelled or facet.has_its_attributes(scenes.truth.fields),
     )
 
 
