@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.datasets.importing import import_predictions
     from fiftyone_fairness.api.datasets.inference import apply_clip, apply_detector
     from fiftyone_fairness.api.datasets.joining import add_attributes
+    from fiftyone_fairness.api.datasets.label_formats import import_dataset
     from fiftyone_fairness.api.datasets.loading import load_coco, load_facet, load_table
     from fiftyone_fairness.api.datasets.pairs import load_pairs
     from fiftyone_fairness.api.datasets.suites import SuiteResult, delete_suite, list_suites, run_suite, save_suite
@@ -69,6 +70,7 @@ __all__ = [
     "evaluate",
     "evaluate_pairs",
     "evaluate_table",
+    "import_dataset",
     "import_predictions",
     "launch_app",
     "list_audits",
@@ -106,6 +108,7 @@ _MODULES = {
     "api.datasets.importing": ("import_predictions",),
     "api.datasets.inference": ("apply_clip", "apply_detector"),
     "api.datasets.joining": ("add_attributes",),
+    "api.datasets.label_formats": ("import_dataset",),
     "api.datasets.loading": ("load_coco", "load_facet", "load_table"),
     "api.reporting": ("write_report",),
     "api.datasets.suites": ("SuiteResult", "delete_suite", "list_suites", "run_suite", "save_suite"),

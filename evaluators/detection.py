@@ -27,7 +27,6 @@ from fiftyone_fairness.evaluators.shared.rows import SceneRows
 from fiftyone_fairness.evaluators.task import OnDatasets, Task, TaskScores
 
 F1_OPTIMAL = "f1_optimal"
-IGNORE_FLAGS = ("ignore", "difficult")
 _AP_LABELS = {"ap": "AP", "ap50": "AP at IoU 0.5", "ap75": "AP at IoU 0.75"}
 
 
@@ -100,8 +99,8 @@ def score(rows: SceneRows, options: DetectionOptions) -> TaskScores:
     if options.iou == 0:
         raise FairnessError("iou is 0. Give a number above 0, up to 1.")
     truth, predicted = rows.scenes.truth, rows.scenes.predictions
-    ignorable = labels.flagged(truth, IGNORE_FLAGS if options.matching == VOC else IGNORE_FLAGS[:1])
-    rows.not_attributes += IGNORE_FLAGS
+    ignorable = labels.flagged(truth, labels.IGNORE_FLAGS)
+    rows.not_attributes += labels.IGNORE_FLAGS
     rows.drop_others(ignorable, "marked to be ignored")
     codes, names = labels.class_codes(np.concatenate((truth.labels, predicted.labels)))
     classes = _Classes(names, codes[: len(truth)], codes[len(truth) :])
@@ -386,5 +385,5 @@ TASK = Task(
     ),
     options=DetectionOptions,
     second_error=metrics.PRECISION.name,
-    on_datasets=OnDatasets(accepts, score, reads_truth=IGNORE_FLAGS),
+    on_datasets=OnDatasets(accepts, score, reads_truth=labels.IGNORE_FLAGS),
 )

@@ -14,6 +14,8 @@ from fiftyone_fairness.core.columns import Labels
 from fiftyone_fairness.core.values import fold, plain
 
 SECOND_CLASS = "class2"
+IGNORE_FLAGS = ("ignore", "difficult")
+"""COCO's and PASCAL VOC's marks for a label that counts neither as found nor as missed."""
 
 ANY_PERSON = frozenset({"person", "persons", "people", "human", "pedestrian", "pedestrians", "/m/01g317"})
 """Words that cover everyone. The last is Open Images' id for Person."""

@@ -190,8 +190,8 @@ def _padded(of_people: NDArray[Any], n_images: int, filler: Any = np.nan) -> NDA
 
 
 def drop_ignored(rows: SceneRows) -> Bools:
-    """Leave out the labels that are marked `ignore`, and return them."""
-    ignored = labels.flagged(rows.scenes.truth, ["ignore"]) & rows.people
+    """Leave out the labels that are marked `ignore` or `difficult`, and return them."""
+    ignored = labels.flagged(rows.scenes.truth, labels.IGNORE_FLAGS) & rows.people
     rows.drop_others(ignored, "marked to be ignored")
     return ignored
 
