@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.fixes.choosing import ThresholdChoice, choose_threshold
     from fiftyone_fairness.api.reporting import write_report
     from fiftyone_fairness.api.tables import evaluate_table
+    from fiftyone_fairness.api.training.meter import Meter
     from fiftyone_fairness.api.training.versions import SideBySide, side_by_side
     from fiftyone_fairness.api.verification import evaluate_pairs
     from fiftyone_fairness.checks.engine.results import CheckReport, CheckResult
@@ -52,6 +53,7 @@ __all__ = [
     "FairnessError",
     "FairnessWarning",
     "Gap",
+    "Meter",
     "Parity",
     "SideBySide",
     "SuiteResult",
@@ -113,6 +115,7 @@ _MODULES = {
     "api.reporting": ("write_report",),
     "api.datasets.suites": ("SuiteResult", "delete_suite", "list_suites", "run_suite", "save_suite"),
     "api.tables": ("evaluate_table",),
+    "api.training.meter": ("Meter",),
     "api.training.versions": ("SideBySide", "side_by_side"),
     "api.verification": ("evaluate_pairs",),
     "checks.engine.results": ("CheckReport", "CheckResult"),

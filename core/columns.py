@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fiftyone_fairness.core.masks import Box, Mask
+from fiftyone_fairness.core.measured import MeasuredOverlaps
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Labels:
         shapes: by position, the relative points of each polygon or pose, as a list of outlines.
         fields: any other attributes that were asked for, a list each.
         hidden: labels that the view filtered out. They still compete for predictions, but get no row.
+        masks_measured: whether every label had a mask, of which only `Scenes.measured` is left.
     """
 
     ids: NDArray[np.str_]
@@ -32,13 +34,14 @@ class Labels:
     masks: dict[int, tuple[Mask, Box]] = field(default_factory=dict)
     fields: dict[str, list[Any]] = field(default_factory=dict)
     shapes: dict[int, Any] = field(default_factory=dict)
+    masks_measured: bool = False
 
     def __len__(self) -> int:
         return len(self.ids)
 
     @property
     def masked(self) -> NDArray[np.bool_]:
-        return np.isin(np.arange(len(self)), list(self.masks))
+        return np.isin(np.arange(len(self)), list(self.masks)) | self.masks_measured
 
     def field_or_none(self, name: str) -> list[Any]:
         return self.fields.get(name) or [None] * len(self)
@@ -53,6 +56,7 @@ class Scenes:
         ran: whether the image has a prediction field at all. Not run is not missed.
         fields: the sample's own attributes, a list each.
         takes: for frames or a rig's cameras, the id of each image's video or group. Images of one are not independent.
+        measured: the overlaps, where the shapes that they were measured on are not kept.
     """
 
     ids: NDArray[np.str_]
@@ -63,6 +67,7 @@ class Scenes:
     predictions: Labels
     fields: dict[str, list[Any]] = field(default_factory=dict)
     takes: list[str | None] | None = None
+    measured: MeasuredOverlaps | None = None
 
     def with_a_label_each(self) -> "Scenes":
         """For a truth of one label to an image: give an image without one an empty label, so that it is counted."""

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fiftyone_fairness.analysis.attributes import Floats, Ints
+from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
 from fiftyone_fairness.analysis.evidence.matches import OKS
 from fiftyone_fairness.analysis.metrics import FPPI, Metric
 from fiftyone_fairness.core import fields
 from fiftyone_fairness.core.boxes import Overlap
 from fiftyone_fairness.core.columns import Labels, Scenes
+from fiftyone_fairness.core.measured import MeasuredOverlaps, pairs_in_images
 from fiftyone_fairness.core.values import is_number
 from fiftyone_fairness.errors import FairnessError, warn
 from fiftyone_fairness.evaluators import options as kinds
@@ -50,9 +51,12 @@ def score(rows: SceneRows, options: KeypointOptions) -> TaskScores:
     truth, predicted = scenes.truth, scenes.predictions
     ignored = person_matches.drop_ignored(rows)
     rows.drop_not_run()
-    similarity = _Similarity(scenes, options.sigmas)
-    has_points = similarity.labelled.any(axis=1)
-    predictions = np.flatnonzero([bool(cell) for cell in predicted.field_or_none("keypoints")])
+    similarity: _Similarity | _MeasuredSimilarity
+    if scenes.measured is None:
+        similarity = _Similarity(scenes, options.sigmas)
+    else:
+        similarity = _MeasuredSimilarity(scenes.measured, len(predicted))
+    has_points, predictions = similarity.has_points, similarity.poses
     if not has_points.any():
         raise FairnessError("There are no keypoints on any person. Load COCO labels that have them.")
     if len(predicted) and not len(predictions):
@@ -61,7 +65,7 @@ def score(rows: SceneRows, options: KeypointOptions) -> TaskScores:
 
     competing = rows.people & ~ignored & has_points & rows.ran[truth.images]
     people = np.flatnonzero(competing)
-    similarity.warn_of_missing_areas(people)
+    _warn_of_missing_areas(truth, people)
     could_be_people = labels.among(truth.labels, truth.labels[has_points])
     problem = MatchProblem(
         people=people,
@@ -84,6 +88,33 @@ def accepts(kinds_of_fields: fields.Kinds) -> bool:
     return kinds_of_fields.both_objects and only_boxes_and_poses
 
 
+def measure(scenes: Scenes, sigmas: Sequence[float]) -> MeasuredOverlaps:
+    """Every similarity that matching could ask for, so that the poses need not be kept."""
+    similarity = _Similarity(scenes, sigmas)
+    people, predictions = np.arange(len(scenes.truth)), np.arange(len(scenes.predictions))
+    person, prediction = pairs_in_images(scenes.truth.images, scenes.predictions.images)
+    with_points = similarity.has_points[person]
+    as_person = np.zeros(len(person))
+    as_person[with_points] = similarity.to_points(people, predictions)(person[with_points], prediction[with_points])
+    as_region = similarity.to_region(people, predictions)(person, prediction)
+    return MeasuredOverlaps.of_pairs(person, prediction, as_person, as_region, similarity.has_points)
+
+
+class _MeasuredSimilarity:
+    """What `_Similarity` answers, from what `measure` kept."""
+
+    def __init__(self, measured: MeasuredOverlaps, n_predictions: int) -> None:
+        self.measured = measured
+        self.has_points = measured.matchable
+        self.poses = np.arange(n_predictions)
+
+    def to_points(self, people: Ints, predictions: Ints) -> Overlap:
+        return self.measured.among(people, predictions)
+
+    def to_region(self, people: Ints, predictions: Ints) -> Overlap:
+        return self.measured.among(people, predictions, np.ones(len(people), dtype=bool))
+
+
 class _Similarity:
     """OKS: the mean over keypoints of a Gaussian of their distance, scaled by the person's area."""
 
@@ -93,9 +124,9 @@ class _Similarity:
         self.actual = _points(scenes, scenes.truth, len(sigmas))
         self.predicted = _points(scenes, scenes.predictions, len(sigmas))[..., :2]
         self.labelled = (self.actual[..., 2] > 0) & np.isfinite(self.actual).all(axis=2)
-        areas = np.array([cell if is_number(cell) else np.nan for cell in scenes.truth.field_or_none("area")], float)
-        # Some exporters write 1 where they have no area.
-        self.stated_areas = np.where(areas > 1, areas, np.nan)
+        self.has_points: Bools = np.asarray(self.labelled.any(axis=1))
+        self.poses = np.flatnonzero([bool(cell) for cell in scenes.predictions.field_or_none("keypoints")])
+        self.stated_areas = _stated_areas(scenes.truth)
 
     def to_points(self, people: Ints, predictions: Ints) -> Overlap:
         areas = self._areas(people)
@@ -122,13 +153,6 @@ class _Similarity:
 
         return overlap
 
-    def warn_of_missing_areas(self, people: Ints) -> None:
-        n_missing = int(np.isnan(self.stated_areas[people]).sum())
-        if n_missing:
-            warn(
-                f"{n_missing:,} people have no `area`, which scales OKS, so {_FILL:.0%} of their box stands in for it."
-            )
-
     def _closeness(self, offsets: Floats, areas: Floats) -> Floats:
         return np.nan_to_num(np.exp(-(offsets**2).sum(axis=2) / self.variances / areas[:, None] / 2))
 
@@ -139,6 +163,18 @@ class _Similarity:
             person = people[position]
             areas[position] = _FILL * np.prod(truth.boxes[person, 2:] * _size(self.scenes, truth.images[person]))
         return areas + np.spacing(1)
+
+
+def _stated_areas(truth: Labels) -> Floats:
+    areas = np.array([cell if is_number(cell) else np.nan for cell in truth.field_or_none("area")], float)
+    # Some exporters write 1 where they have no area.
+    return np.where(areas > 1, areas, np.nan)
+
+
+def _warn_of_missing_areas(truth: Labels, people: Ints) -> None:
+    n_missing = int(np.isnan(_stated_areas(truth)[people]).sum())
+    if n_missing:
+        warn(f"{n_missing:,} people have no `area`, which scales OKS, so {_FILL:.0%} of their box stands in for it.")
 
 
 def _points(scenes: Scenes, poses: Labels, count: int) -> Floats:

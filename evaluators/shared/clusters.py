@@ -21,6 +21,8 @@ _PERHAPS_TRACKS = ("track", "index")
 """Names that often mean something else, such as a person's number within one image."""
 _VIDEOS = ("video_id", "video", "sequence_id", "sequence", "clip_id")
 _IMAGES = ("image_id", "image", "filename", "filepath", "image_name", "image_path", "sample_id")
+NAMES_OF_IDS = (*_SUBJECTS, *_TRACKS, *_PERHAPS_SUBJECTS, *_PERHAPS_TRACKS, *_VIDEOS)
+"""The usual names of what joins the rows of several images."""
 _TAKES = ("video", "sample_id")
 # Trackers give -1 to a box that they could not follow.
 _NO_ID = UNKNOWN_WORDS | {"-1", "none"}

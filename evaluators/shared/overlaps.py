@@ -14,6 +14,7 @@ from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
 from fiftyone_fairness.core import masks
 from fiftyone_fairness.core.boxes import Overlap, box_overlap
 from fiftyone_fairness.core.columns import Labels, Scenes
+from fiftyone_fairness.core.measured import MeasuredOverlaps, pairs_in_images
 from fiftyone_fairness.errors import FairnessError, warn
 
 _NOMINAL_SIZE = 1000.0
@@ -122,6 +123,8 @@ def of_polygons(scenes: Scenes, people: Ints, predictions: Ints, crowds: Bools) 
 
 def of_boxes(scenes: Scenes, people: Ints, predictions: Ints, crowds: Bools | None = None) -> Overlap:
     """IoU in pixels, so that an IoU of exactly 0.5 in the user's file is exactly 0.5 here."""
+    if scenes.measured is not None:
+        return scenes.measured.among(people, predictions, crowds)
     unsized = np.isnan(scenes.sizes.sum(axis=1))
     scales = np.tile(np.where(unsized[:, None], _NOMINAL_SIZE, scenes.sizes), 2)
 
@@ -152,6 +155,8 @@ def of_boxes(scenes: Scenes, people: Ints, predictions: Ints, crowds: Bools | No
 
 def of_masks(scenes: Scenes, people: Ints, predictions: Ints, crowds: Bools | None = None) -> Overlap:
     """IoU by pixel count. Every one of these labels has a mask, and every image with people a size."""
+    if scenes.measured is not None:
+        return scenes.measured.among(people, predictions, crowds)
     frames_touch = box_overlap(_frames(scenes, scenes.truth, people), _frames(scenes, scenes.predictions, predictions))
     true_mask = _unpacker(scenes, scenes.truth, people)
     predicted_mask = _unpacker(scenes, scenes.predictions, predictions)
@@ -168,6 +173,19 @@ def of_masks(scenes: Scenes, people: Ints, predictions: Ints, crowds: Bools | No
         return iou
 
     return overlap
+
+
+def measure(scenes: Scenes, crowds: Bools, *, use_masks: bool) -> MeasuredOverlaps:
+    """Every overlap that matching could ask for, so that the boxes and masks need not be kept."""
+    of_shapes = of_masks if use_masks else of_boxes
+    people, predictions = np.arange(len(scenes.truth)), np.arange(len(scenes.predictions))
+    person, prediction = pairs_in_images(scenes.truth.images, scenes.predictions.images)
+    as_person = of_shapes(scenes, people, predictions)(person, prediction)
+    as_region = as_person.copy()
+    on_crowd = crowds[person]
+    if on_crowd.any():
+        as_region[on_crowd] = of_shapes(scenes, people, predictions, crowds)(person[on_crowd], prediction[on_crowd])
+    return MeasuredOverlaps.of_pairs(person, prediction, as_person, as_region, np.ones(len(people), dtype=bool))
 
 
 def _look_like_pixels(boxes: Floats) -> Bools:
