@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.datasets.loading import load_coco, load_facet, load_table
     from fiftyone_fairness.api.datasets.pairs import load_pairs
     from fiftyone_fairness.api.datasets.suites import SuiteResult, delete_suite, list_suites, run_suite, save_suite
+    from fiftyone_fairness.api.files.evaluation import evaluate_files
+    from fiftyone_fairness.api.files.opening import open_audit
     from fiftyone_fairness.api.fixes.choosing import ThresholdChoice, choose_threshold
     from fiftyone_fairness.api.reporting import write_report
     from fiftyone_fairness.api.tables import evaluate_table
@@ -70,6 +72,7 @@ __all__ = [
     "delete_audit",
     "delete_suite",
     "evaluate",
+    "evaluate_files",
     "evaluate_pairs",
     "evaluate_table",
     "import_dataset",
@@ -83,6 +86,7 @@ __all__ = [
     "load_pairs",
     "load_table",
     "measure_conditions",
+    "open_audit",
     "rename_audit",
     "rerun_audit",
     "run_check",
@@ -112,6 +116,8 @@ _MODULES = {
     "api.datasets.joining": ("add_attributes",),
     "api.datasets.label_formats": ("import_dataset",),
     "api.datasets.loading": ("load_coco", "load_facet", "load_table"),
+    "api.files.evaluation": ("evaluate_files",),
+    "api.files.opening": ("open_audit",),
     "api.reporting": ("write_report",),
     "api.datasets.suites": ("SuiteResult", "delete_suite", "list_suites", "run_suite", "save_suite"),
     "api.tables": ("evaluate_table",),

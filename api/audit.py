@@ -20,12 +20,14 @@ from fiftyone_fairness.analysis.findings.inquiry import Inquiry
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
 from fiftyone_fairness.analysis.parts import Shown
 from fiftyone_fairness.analysis.results import Estimate, Gap
+from fiftyone_fairness.analysis.stored import audit_file
 from fiftyone_fairness.analysis.stored.record import Record
 from fiftyone_fairness.api.arguments import amount, names_list, numbers, optional_names, share
+from fiftyone_fairness.core import output_files
 from fiftyone_fairness.core.progress import Progress
 from fiftyone_fairness.core.values import Value
 from fiftyone_fairness.errors import FairnessError, warn
-from fiftyone_fairness.reports import plots, printouts
+from fiftyone_fairness.reports import flat, plots, printouts
 from fiftyone_fairness.reports.summary import Summary
 
 if TYPE_CHECKING:
@@ -202,13 +204,15 @@ class Audit:
         """Whether the labels, attributes or predictions have changed since. This reads them again.
 
         Returns:
-            False for the audit of a table.
+            False for the audit of a table or of files. For a saved audit, whether it was stale when it was saved.
 
         Example:
             >>> audit.is_stale
             False
         """
-        return self.home is not None and self.home.has_changed(trust_stamp=False)
+        if self.home is None:
+            return bool(self.record.saved_stale)
+        return self.home.has_changed(trust_stamp=False)
 
     def values(self, attribute: str) -> list[Value]:
         """List an attribute's values.
@@ -735,6 +739,41 @@ class Audit:
         """
         return queries.to_pandas(self.outcomes)
 
+    def to_dict(
+        self, attributes: Sequence[str] | None = None, *, metrics: Sequence[str] | None = None
+    ) -> dict[str, float]:
+        """Give the figures as flat names and numbers, as MLflow and Weights & Biases log them.
+
+        Args:
+            attributes: those whose groups to include, by default `Audit.attributes`.
+            metrics: by default, the main one and the second error.
+
+        Returns:
+            Names such as "mar/overall/value", "mar/hair/curly/low" and "mar/worst_group/bound", which
+            `docs/without-a-database.md` lists. A figure that is undefined is left out.
+
+        Example:
+            >>> round(audit.to_dict()["mar/hair/curly/value"], 2)
+            0.35
+        """
+        names = optional_names(attributes, "attributes")
+        return flat.of_outcomes(self.outcomes, names, optional_names(metrics, "metrics"))
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the audit to one file, which `open_audit` and the command read. It holds each person's attributes.
+
+        Args:
+            path: the file, by custom ending in ".audit". It is replaced whole or not at all.
+
+        Returns:
+            Its absolute path.
+
+        Example:
+            >>> audit.save("release.audit").name
+            'release.audit'
+        """
+        return output_files.write_bytes(path, audit_file.to_bytes(self.outcomes, self.record, stale=self.is_stale))
+
     def plot(
         self, attribute: str, *, concept: Any = None, metric: str | None = None, ax: "Axes | None" = None
     ) -> "Figure":
@@ -788,5 +827,5 @@ class Audit:
 
 def require_home(audit: Audit) -> Home:
     if audit.home is None:
-        raise FairnessError("This is the audit of a table, so it has no images to show. Use to_pandas().")
+        raise FairnessError("This is the audit of a table or a file, so it has no images to show. Use to_pandas().")
     return audit.home

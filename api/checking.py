@@ -13,6 +13,7 @@ from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.api import columns
 from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.comparison import Comparison, compare
+from fiftyone_fairness.api.files.baselines import other_people
 from fiftyone_fairness.checks.engine import policy as policies
 from fiftyone_fairness.checks.engine import safeguards, yaml_text
 from fiftyone_fairness.checks.engine.policy import Policy
@@ -146,8 +147,13 @@ def cautions(audit: Audit, *, stale: bool) -> list[str]:
     elif audit.record.samples_not_run and audit.record.parameters.get("unpredicted") != "missed":
         said.append(f"The model was not run on {wording.count(audit.record.samples_not_run, 'samples')}.")
     if stale:
-        said.append(stale_note(str(audit.key), "audit"))
+        said.append(stale_note(name_of(audit), "audit"))
     return said
+
+
+def name_of(audit: Audit) -> str:
+    """Its key, or the name of the file that it comes from."""
+    return str(audit.key or audit.record.source)
 
 
 def stale_note(key: str, role: str) -> str:
@@ -184,6 +190,8 @@ class _Given:
             positive=evidence.positive if isinstance(evidence, YesOrNoEvidence) else None,
             stale=_key_if_stale(audit),
             stale_baseline=_key_if_stale(self.baseline) if uses_baseline else None,
+            other_people=lambda: other_people(self.comparison),
+            baseline_silent_on=lambda: self.comparison.baseline.record.silent_images or [],
         )
 
     @functools.cached_property
@@ -213,4 +221,4 @@ class _Given:
 
 def _key_if_stale(audit: object) -> str | None:
     """A gate reads the inputs again, as not every way of changing a dataset leaves a time stamp."""
-    return audit.key if isinstance(audit, Audit) and audit.is_stale else None
+    return name_of(audit) if isinstance(audit, Audit) and audit.is_stale else None

@@ -174,7 +174,7 @@ def _model(name: str, audit: Audit, contents: Contents) -> Model:
     warnings = checking.cautions(audit, stale=audit.is_stale)
     change = _change(audit, contents.baseline, names, splitting_other)
     if change is not None and contents.baseline.is_stale:
-        warnings.append(checking.stale_note(contents.baseline.key, "baseline"))
+        warnings.append(checking.stale_note(checking.name_of(contents.baseline), "baseline"))
     return Model(
         name=name,
         summary=summary,

@@ -4,10 +4,19 @@ import argparse
 from typing import Any
 
 from fiftyone_fairness import __version__
-from fiftyone_fairness.cli import commands, discovery_commands, flags, gate, load_commands, predict_commands
+from fiftyone_fairness.cli import (
+    commands,
+    compare_command,
+    discovery_commands,
+    file_flags,
+    flags,
+    gate,
+    load_commands,
+    predict_commands,
+)
 from fiftyone_fairness.cli.flags import Parser
 
-_WITH_TASK_OPTIONS = ("evaluate", "check", "report")
+_WITH_TASK_OPTIONS = ("evaluate", "check", "report", "compare")
 
 
 def build_parser(first_word: str | None = None) -> Parser:
@@ -24,13 +33,14 @@ def build_parser(first_word: str | None = None) -> Parser:
     predict_commands.add(group)
     discovery_commands.add(group)
     evaluate, check, report = _evaluate(group), _check(group), _report(group)
+    compare = compare_command.add(group)
     _app(group)
     _setup(group)
 
     if first_word is None or first_word in _WITH_TASK_OPTIONS:
-        _audit_flags(evaluate, with_datasets=True)
-        _audit_flags(check, with_datasets=False)
-        _audit_flags(report, with_datasets=False)
+        for command in (evaluate, check, report):
+            _audit_flags(command)
+        compare_command.add_evaluation_flags(compare)
     return parser
 
 
@@ -56,10 +66,11 @@ def _setup(group: Any) -> None:
 
 def _evaluate(group: Any) -> Parser:
     parser = flags.command(
-        group, "evaluate", commands.evaluate, "audit predictions in a dataset, a table or pairs of faces"
+        group, "evaluate", commands.evaluate, "audit predictions in a dataset, files, a table or pairs of faces"
     )
     parser.add_argument("--dataset", metavar="NAME", help="the dataset to audit; with --pairs, that of the faces")
     parser.add_argument("--by", nargs="+", metavar="ATTRIBUTE", help="also print these attributes' groups")
+    file_flags.save(parser)
     dataset = parser.add_argument_group("with --dataset", argument_default=argparse.SUPPRESS)
     dataset.add_argument("--pred-field", metavar="FIELD", help="the predictions")
     dataset.add_argument("--gt-field", metavar="FIELD", help="the true labels (ground_truth)")
@@ -74,7 +85,8 @@ def _check(group: Any) -> Parser:
     parser.add_argument("--junit", metavar="FILE", help="write JUnit XML")
     parser.add_argument("--markdown", metavar="FILE", help="write a summary for a pull request")
     parser.add_argument("--report", metavar="FILE", help="write the whole report")
-    parser.add_argument("--audit", metavar="KEY", help="the dataset's audit, if it has several")
+    parser.add_argument("--audit", metavar="KEY_OR_FILE", help="a saved audit, or the dataset's if it has several")
+    file_flags.save(parser)
     _gate_flags(parser)
     return parser
 
@@ -87,26 +99,28 @@ def _report(group: Any) -> Parser:
     parser.add_argument("--intended-use", metavar="TEXT", help="the text of that section")
     parser.add_argument("--faces", action="store_true", help="include photos of missed people")
     parser.add_argument("--paths", action="store_true", help="keep file paths")
-    parser.add_argument("--audit", nargs="+", metavar="KEY", help="the dataset's audit, or several to set side by side")
+    parser.add_argument("--audit", nargs="+", metavar="KEY_OR_FILE", help="an audit, or several to set side by side")
     _gate_flags(parser)
     return parser
 
 
 def _gate_flags(parser: Parser) -> None:
     parser.add_argument("--dataset", metavar="NAME", help="the dataset that holds the audit")
-    parser.add_argument("--baseline", metavar="KEY_OR_FILE", help="an audit of the dataset, or a file like the table")
+    parser.add_argument("--baseline", metavar="KEY_OR_FILE", help="an audit, or a file like the predictions or table")
     parser.add_argument("--model", help="MODULE:NAME or FILE.py:NAME; for robustness, the detector or CLIP model")
     parser.add_argument("--data", metavar="FILE", help="the model's inputs, by default the table")
 
 
-def _audit_flags(parser: Parser, *, with_datasets: bool) -> None:
-    """The arguments of `evaluate_table` and `evaluate_pairs`, and the tasks' options."""
+def _audit_flags(parser: Parser) -> None:
+    """The arguments of `evaluate_files`, `evaluate_table` and `evaluate_pairs`, and the tasks' options."""
     from fiftyone_fairness.cli import option_flags
 
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--table", metavar="FILE", help="a table of results; starts no database")
     source.add_argument("--pairs", metavar="FILE", help="pairs of faces; starts no database")
+    file_flags.sources(parser, source)
     parser.add_argument("--attributes", nargs="+", metavar="NAME", help="the attributes to group by")
+    file_flags.reading(parser)
 
     add = parser.add_argument_group("with --table", argument_default=argparse.SUPPRESS).add_argument
     add("--score", metavar="COLUMN", help="results from 0 to 1; with --truth, the positive class's score")
@@ -131,4 +145,4 @@ def _audit_flags(parser: Parser, *, with_datasets: bool) -> None:
     flags.spread_attributes(reading)
     flags.reading(reading)
 
-    option_flags.add(parser, with_datasets=with_datasets, existing={truth.dest: truth})
+    option_flags.add(parser, existing={truth.dest: truth})

@@ -15,6 +15,7 @@ DEFAULTS = {
     "GROUPS": 1_000,
     "CELLS": 200_000,
     "DISTANCES": 20_000,
+    "AUDIT_BYTES": 2**30,
 }
 
 

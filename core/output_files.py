@@ -16,9 +16,12 @@ def target(path: object) -> Path:
 
 
 def write_text(path: object, text: str) -> Path:
+    return write_bytes(path, text.encode("utf-8", "replace"))
+
+
+def write_bytes(path: object, data: bytes) -> Path:
     """Make the folder if need be. A file that is replaced keeps its mode, and one that is read-only is refused."""
     file = target(path)
-    data = text.encode("utf-8", "replace")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         if file.exists() and not file.is_file():

@@ -1,7 +1,11 @@
 """The reasons not to believe a pass: stale audits, another ground truth, lost groups and absent people."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from fiftyone_fairness.analysis import accounting, changes, wording
 from fiftyone_fairness.analysis.metrics import Metric
@@ -32,6 +36,7 @@ def about(step: Step, subject: Subject) -> list[Doubt]:
         absences = _Absences(step, subject)
         doubts.append(Doubt(_lost_groups(step, subject), options.ALLOW_LOST_GROUPS.name))
         doubts.append(Doubt(absences.in_the_audit() or absences.in_the_baseline(), options.ALLOW_UNPREDICTED.name))
+        doubts.append(Doubt(absences.from_the_baselines_file(), options.ALLOW_UNPREDICTED.name))
     return [doubt for doubt in doubts if doubt.sentence]
 
 
@@ -53,7 +58,9 @@ def _staleness(step: Step, subject: Subject) -> str:
 
 
 def _other_truth(step: Step, subject: Subject) -> str:
-    return subject.paired.other_truth if step.declaration.needs_baseline else ""
+    if not step.declaration.needs_baseline:
+        return ""
+    return subject.paired.other_truth or subject.other_people()
 
 
 def _groupings(step: Step, table: Outcomes) -> list[list[str]]:
@@ -136,6 +143,20 @@ class _Absences:
             'check fails. To say whether it did, evaluate it with unpredicted="missed" or "left_out".'
         )
 
+    def from_the_baselines_file(self) -> str:
+        """A file that was cut short makes the baseline look worse than it is, and so any other model better."""
+        subject = self.subject
+        silent = subject.baseline_silent_on() if self.step.declaration.needs_baseline else []
+        if not silent:
+            return ""
+        at_its_best = _found_everyone_in(subject.baseline(), silent)
+        if self._verdict(subject.with_tables(subject.table, lambda: at_its_best)) != FAIL:
+            return ""
+        return (
+            f"The baseline's file has nothing for {counted(len(silent), 'labelled image')}. If it was not run on them, "
+            'the check may fail. To say whether it was, evaluate it with unpredicted="missed" or "left_out".'
+        )
+
     @cached_property
     def _verdict_with_failures(self) -> str:
         """Those whom both audits lack are failures of both."""
@@ -152,6 +173,15 @@ class _Absences:
     def _verdict(self, subject: Subject) -> str:
         with quietly():
             return self.step.run(subject).verdict
+
+
+def _found_everyone_in(table: Outcomes, sample_ids: Sequence[str]) -> Outcomes:
+    assert table.sample_ids is not None
+    rows = np.isin(table.sample_ids, sample_ids) & table.people
+    shares = {metric.name for metric in table.metrics if metric.bounded and metric.higher_is_better}
+    perfect = {name: np.where(rows, 1.0, scores) for name, scores in table.scores.items() if name in shares}
+    scores = dict(table.scores.items()) | perfect
+    return replace(table, scores=scores, missed=table.missed & ~rows)
 
 
 def _counting_failures(table: Outcomes) -> Outcomes:

@@ -96,6 +96,8 @@ class Subject:
         altered: the table of the same model on photos with an alteration.
         truth, positive: what the audit knows of those in `frame`.
         stale, stale_baseline: the key of that audit if its inputs have changed since it ran.
+        other_people: why a baseline from files may not be of the audit's people; "" if nothing suggests that.
+        baseline_silent_on: the images of which the baseline's file of detections says nothing.
     """
 
     inquiry: Inquiry | None
@@ -109,6 +111,8 @@ class Subject:
     positive: Any = None
     stale: str | None = None
     stale_baseline: str | None = None
+    other_people: Callable[[], str] = str
+    baseline_silent_on: Callable[[], Sequence[str]] = list
 
     @property
     def table(self) -> Outcomes:
