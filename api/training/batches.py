@@ -9,15 +9,14 @@ from numpy.typing import NDArray
 from fiftyone_fairness.core.boxes import Floats, Ints
 from fiftyone_fairness.core.values import plain
 from fiftyone_fairness.errors import FairnessError, listing, shorten
-from fiftyone_fairness.evaluators.detection import IGNORE_FLAGS
-from fiftyone_fairness.evaluators.shared.labels import SECOND_CLASS
+from fiftyone_fairness.evaluators.shared.labels import IGNORE_FLAGS, SECOND_CLASS
 from fiftyone_fairness.evaluators.shared.rows import CROWD_FLAGS
 
 IMAGE_ID = "image_id"
 ImageId = int | str
 Categories = Mapping[int, str] | None
 
-_ONLY_OF_LABELS = (*CROWD_FLAGS, *IGNORE_FLAGS, SECOND_CLASS)
+ONLY_OF_LABELS = (*CROWD_FLAGS, *IGNORE_FLAGS, SECOND_CLASS)
 """Evaluators look for these on the labels, so a single value stands for each label's."""
 _SCALARS = (str, int, float, type(None))
 
@@ -181,7 +180,7 @@ class Side:
                 "for the image, with None for unknown.",
             )
         value = to_python(item.get(name))
-        if name in _ONLY_OF_LABELS and not isinstance(value, list):
+        if name in ONLY_OF_LABELS and not isinstance(value, list):
             value = [value] * count
         if isinstance(value, list) and len(value) != count:
             raise self.error(

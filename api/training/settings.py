@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fiftyone_fairness.analysis import conditions
-from fiftyone_fairness.api.training.batches import Categories, Side, class_name, to_python
+from fiftyone_fairness.api.training.batches import ONLY_OF_LABELS, Categories, Side, class_name, to_python
 from fiftyone_fairness.api.training.tallies import Columns
 from fiftyone_fairness.errors import FairnessError, shorten
 from fiftyone_fairness.evaluators import registry, regression
@@ -40,7 +40,8 @@ class Settings:
         named = [*self.attributes, *filter(None, [self.options.get("subject")])]
         required = [name for name in named if name not in _DERIVED]
         for_the_task = [name for name in self.task.on_datasets.reads_truth if name != "keypoints"]
-        return targets.attributes(required, [*named, *people.BOOKKEEPING, *clusters.NAMES_OF_IDS, *for_the_task])
+        optional = [*named, *ONLY_OF_LABELS, *people.BOOKKEEPING, *clusters.NAMES_OF_IDS, *for_the_task]
+        return targets.attributes(required, optional)
 
 
 def read_categories(categories: Any) -> Categories:
