@@ -336,8 +336,8 @@ def _workflow_exhibits(
     exhibits = {}
     for model, audit in named.items():
         workflow = None if audit.record.task == audit.task else workflows.of_audit(audit.record)
-        if workflow is not None and cases[model]:
-            audit.outcomes.require_unweighted("A workflow's own metric or plot")
+        # A workflow's own metrics and plots know nothing of sampling weights.
+        if workflow is not None and cases[model] and audit.outcomes.weights is None:
             frames = {
                 name: case.audit.to_pandas()[case.audit.outcomes.select(case.group, None)]
                 for name, case in cases[model].items()
