@@ -2,8 +2,10 @@
 
 import { save } from "./download.js";
 import { Drawn } from "./exhibits.js";
-import { CheckForm, newCheck } from "./policy.js";
-import { useAuditAnswer, useKept, useSession, useSetting } from "./server.js";
+import { useKept } from "./kept.js";
+import { CheckForm, DECISIONS, newCheck, Text } from "./policy.js";
+import { useAuditAnswer, usePickedAudits, useSession } from "./server.js";
+import { StaleNotices } from "./stale.js";
 import {
   Answered,
   Card,
@@ -64,18 +66,27 @@ function Results({ report }) {
   );
 }
 
-function Builder({ kinds, outputs }) {
-  const { ask, about, audit, audits, dataset } = useSession();
+// A result holds charts, so it is kept while the user looks at other tabs, but not across a reload.
+let lastRun = null;
+
+function Builder({ kinds, outputs, flags }) {
+  const { ask, about, audit, baseline, dataset, others, revision, setBaseline } = useSession();
   const { dark } = useColours();
-  const [policy, setPolicy] = useKept(`${dataset}/policy`, { entries: [], decide: "interval" });
-  const [against, setAgainst] = useSetting("against", { baseline: null, others: [] });
-  const [ran, setRan] = useSetting("checked", null);
+  const [policy, setPolicy] = useKept("policy", { name: null, decide: "interval", entries: [] });
+  const [weightsByAudit, setWeightsByAudit] = useKept("weights", {});
+  const [picked, setPicked] = usePickedAudits("report models");
   const [status, setStatus] = useState({});
   const chooser = useRef();
-  const alike = audits.filter(({ key, task }) => key !== audit.key && task === audit.task).map(({ key }) => [key, key]);
+  const alike = others.map(({ key }) => [key, key]);
+  // The report compares with the baseline already, and must not check it against itself.
+  const companions = alike.filter(([key]) => key !== baseline);
+  const alsoReported = (picked ?? []).filter((key) => companions.some(([offered]) => offered === key));
   const setEntries = (entries) => setPolicy({ ...policy, entries });
   const kindOf = (check) => kinds.find((kind) => kind.check === check);
-  const question = { ...about, ...policy, baseline: against.baseline };
+  const runsModel = policy.entries.some(({ check }) => kindOf(check).runs_model);
+  const weights = runsModel && Object.hasOwn(weightsByAudit, audit.key) ? weightsByAudit[audit.key] : null;
+  const question = { ...about, ...policy, baseline, weights };
+  const asked = JSON.stringify([dataset, question]);
 
   const attempt = (work) => async (event) => {
     setStatus({ busy: true });
@@ -86,27 +97,24 @@ function Builder({ kinds, outputs }) {
       ),
     );
   };
-  const run = attempt(async () =>
-    setRan({ asked: JSON.stringify(question), report: await ask("check", { ...question, dark }) }),
-  );
+  const run = attempt(async () => {
+    lastRun = null;
+    const checked = await ask("check", { ...question, dark });
+    lastRun = { asked, revision, report: checked };
+  });
   const savePolicy = attempt(async () => save("policy.yml", "text/yaml", await ask("policy_yaml", policy)));
   const report = attempt(async () =>
     save(
       `${audit.synthetic ? "synthetic-" : ""}${audit.key}-report.html`,
       "text/html",
-      await ask("report", { ...question, others: against.others }),
+      await ask("report", { ...question, others: alsoReported }),
     ),
   );
   const open = attempt(async ({ target }) => {
     const [file] = target.files;
     const text = await file.text();
     target.value = "";
-    const entries = await ask("policy_form", { text, name: file.name });
-    const decide = entries[0].decide;
-    setPolicy({
-      decide,
-      entries: entries.map((entry) => ({ ...entry, decide: entry.decide === decide ? null : entry.decide })),
-    });
+    setPolicy(await ask("policy_form", { text, name: file.name }));
   });
   const button = (label, onClick, variant, disabled) =>
     h(
@@ -122,6 +130,8 @@ function Builder({ kinds, outputs }) {
       label,
     );
   const empty = policy.entries.length === 0;
+  const isAnswered = lastRun?.asked === asked;
+  const isCurrent = lastRun?.revision === revision;
 
   return h(
     Column,
@@ -139,6 +149,7 @@ function Builder({ kinds, outputs }) {
         kind: kindOf(entry.check),
         entry,
         outputs,
+        flags,
         onChange: (next) => setEntries(policy.entries.map((old, j) => (i === j ? next : old)).filter(Boolean)),
       }),
     ),
@@ -151,32 +162,34 @@ function Builder({ kinds, outputs }) {
         options: [[null, "Choose\u2026"], ...kinds.map(({ check, title }) => [check, title])],
         onChange: (check) => check && setEntries([...policy.entries, newCheck(kindOf(check), audit, outputs)]),
       }),
+      h(Text, { label: "Policy name", value: policy.name, onChange: (name) => setPolicy({ ...policy, name }) }),
       h(Pick, {
         label: "Decide by",
         value: policy.decide,
-        options: [
-          ["interval", "Intervals"],
-          ["point", "Point figures"],
-        ],
+        options: DECISIONS,
         onChange: (decide) => setPolicy({ ...policy, decide }),
       }),
-      alike.length > 0 && [
+      alike.length > 0 &&
+        h(Pick, { label: "Baseline", value: baseline, options: [[null, "None"], ...alike], onChange: setBaseline }),
+      companions.length > 0 &&
         h(Pick, {
-          key: "baseline",
-          label: "Baseline",
-          value: against.baseline,
-          options: [[null, "None"], ...alike],
-          onChange: (baseline) => setAgainst({ ...against, baseline }),
-        }),
-        h(Pick, {
-          key: "others",
           label: "Also in the report",
           multiple: true,
-          value: against.others,
-          options: alike,
-          onChange: (others) => setAgainst({ ...against, others }),
+          value: alsoReported,
+          options: companions,
+          onChange: setPicked,
         }),
-      ],
+      runsModel &&
+        h(Text, {
+          label: "Weights file",
+          placeholder: "On the server. By default, where the audit found it",
+          width: 350,
+          value: weights,
+          onChange: (path) => setWeightsByAudit({ ...weightsByAudit, [audit.key]: path }),
+        }),
+    ),
+    h(StaleNotices, { keys: baseline ? [baseline] : [], role: "baseline" }),
+    h(StaleNotices, { keys: alsoReported, role: "model" }
     ),
     h(
       Row,
@@ -189,7 +202,14 @@ function Builder({ kinds, outputs }) {
     ),
     status.busy && h(LinearProgress, { "aria-label": "Loading" }),
     status.error && h(Alert, { severity: "error" }, status.error),
-    ran?.asked === JSON.stringify(question) && h(Results, { report: ran.report }),
+    isAnswered && isCurrent && h(Results, { report: lastRun.report }),
+    isAnswered &&
+      !isCurrent &&
+      h(
+        Alert,
+        { severity: "info", "data-cy": "outdated-checks" },
+        "The data or an audit has changed since these checks ran. Run them again.",
+      ),
   );
 }
 

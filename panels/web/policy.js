@@ -2,10 +2,14 @@
 
 import * as format from "./format.js";
 import { useSession } from "./server.js";
-import { attributeOptions, Card, firstAttribute, h, mui, Pick, Row, Small, valueOptions } from "./ui.js";
+import { attributeOptions, Card, firstAttribute, Fragment, h, Hint, mui, Pick, Row, Small, useState, valueOptions } from "./ui.js";
 
 const HINTS = { limit: "0.05 is 5%", reference: "0.5, 0.5", labels: "0, 1" };
 const LISTS = ["names", "values"];
+export const DECISIONS = [
+  ["interval", "Intervals"],
+  ["point", "Point figures"],
+];
 
 /** A check of this kind, with what every such check needs filled in. */
 export function newCheck(kind, audit, outputs) {
@@ -57,40 +61,77 @@ function Field({ option, entry, outputs, onChange }) {
       onChange,
     });
   }
+  return h(Text, { label: option.label, required: option.required, placeholder: HINTS[option.name], value, onChange });
+}
+
+/** A line of text that stands in a row with dropdowns. */
+export function Text({ value, onChange, width = 170, ...props }) {
   return h(mui.TextField, {
     size: "small",
-    label: option.label,
-    required: option.required,
-    placeholder: HINTS[option.name],
-    value: fieldText(value),
+    value: fieldText(value ?? null),
     onChange: ({ target }) => onChange(target.value),
     InputLabelProps: { shrink: true },
-    sx: { flex: "1 1 110px", maxWidth: 170, mt: 0.5, "& input": { fontSize: 13.5, py: 0.95 } },
+    sx: { flex: `1 1 ${0.65 * width}px`, maxWidth: width, mt: 0.5, "& input": { fontSize: 13.5, py: 0.95 } },
+    ...props,
   });
 }
 
-export function CheckForm({ number, kind, entry, outputs, onChange }) {
-  const action = h(Small, { "aria-label": `Remove check ${number}`, onClick: () => onChange(null) }, "\u2715");
+/** Whether the check has a setting that changes its verdict, and so must not be folded away. */
+export const hasOwnSettings = (entry, flags) => Boolean(entry.decide) || flags.some(({ name }) => entry[name]);
+
+/** What every kind of check takes: a name, a way to decide, and the flags. */
+function CommonFields({ entry, flags, onChange }) {
+  const flag = ({ name, label }) =>
+    h(mui.FormControlLabel, {
+      key: name,
+      label: h(Hint, { component: "span" }, label),
+      sx: { m: 0 },
+      control: h(mui.Checkbox, {
+        size: "small",
+        sx: { p: 0.5 },
+        checked: Boolean(entry[name]),
+        onChange: ({ target }) => onChange({ [name]: target.checked || null }),
+      }),
+    });
+  return h(
+    Row,
+    { sx: { mt: 1, rowGap: 0.25 } },
+    h(Text, { label: "Name", value: entry.name, onChange: (name) => onChange({ name }) }),
+    h(Pick, {
+      label: "Decide this check by",
+      value: entry.decide ?? null,
+      options: [[null, "As the policy"], ...DECISIONS],
+      onChange: (decide) => onChange({ decide }),
+    }),
+    h(Row, { sx: { flexBasis: "100%", rowGap: 0 } }, flags.map(flag)),
+  );
+}
+
+export function CheckForm({ number, kind, entry, outputs, flags, onChange }) {
+  const [unfolded, setUnfolded] = useState(false);
+  const showsMore = unfolded || hasOwnSettings(entry, flags);
+  const change = (values) => onChange({ ...entry, ...values });
+  const changeCommon = (values) => {
+    setUnfolded(true); // or clearing the last setting would fold the fields away under the pointer
+    change(values);
+  };
+  const action = h(
+    Fragment,
+    null,
+    !showsMore && h(Small, { onClick: () => setUnfolded(true) }, "More options"),
+    h(Small, { "aria-label": `Remove check ${number}`, onClick: () => onChange(null) }, "\u2715"),
+  );
+  const title = entry.name ? `${entry.name}: ${kind.title}` : kind.title;
   return h(
     Card,
-    {
-      name: `check-${number}`,
-      title: `${number}. ${entry.name ?? kind.title}`,
-      hint: checkHint(kind, entry),
-      action,
-    },
+    { name: `check-${number}`, title: `${number}. ${title}`, hint: checkHint(kind, entry), action },
     h(
       Row,
       { sx: { mt: 0.75 } },
       kind.options.map((option) =>
-        h(Field, {
-          key: option.name,
-          option,
-          entry,
-          outputs,
-          onChange: (value) => onChange({ ...entry, [option.name]: value }),
-        }),
+        h(Field, { key: option.name, option, entry, outputs, onChange: (value) => change({ [option.name]: value }) }),
       ),
     ),
+    showsMore && h(CommonFields, { entry, flags, onChange: changeCommon }),
   );
 }

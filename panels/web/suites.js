@@ -2,7 +2,9 @@
 
 import { Exhibit, Table } from "./exhibits.js";
 import * as format from "./format.js";
-import { useAnswer, useSession, useSetting } from "./server.js";
+import { useKept } from "./kept.js";
+import { useAnswer, usePickedAudits, useSession } from "./server.js";
+import { StaleNotices } from "./stale.js";
 import { Answered, Card, Column, h, Hint, mui, Pick, pressable, Row, Small, useColours } from "./ui.js";
 
 /** A case's figure. `left_out` counts people, so it is not given beside a count of images. */
@@ -18,12 +20,13 @@ export function rankingMetric(audit, metric) {
 }
 
 /** Cases by models. With `ranked`, each model's worst case is marked, and named below. */
-function Scores({ name, metric, cells, summary, cases, ranked }) {
-  const { audit, show } = useSession();
+function Scores({ name, metric, cells, summary, cases, unscored, ranked }) {
+  const { audit, audits, show } = useSession();
   const colours = useColours();
   const said = format.of(metric);
   const names = [...new Set(cells.map((cell) => cell.case))];
   const cell = (caseName, { model, worst_case: worst }) => {
+    if (unscored.includes(caseName)) return h("span", { style: { color: colours.worse } }, "not scored");
     const scored = cells.find((candidate) => candidate.case === caseName && candidate.model === model);
     let colour;
     if (scored.n < audit.min_people) colour = colours.muted;
@@ -47,36 +50,43 @@ function Scores({ name, metric, cells, summary, cases, ranked }) {
     const label = ranked ? `Show ${names[i]}` : `Show ${names[i]}, for ${metric.label}`;
     return pressable(label, () => show({ ...target, metric: metric.name }));
   };
+  const heading = ({ model }) => (audits.some(({ key, stale }) => key === model && stale) ? `${model} (stale)` : model);
   return h(
     Card,
     { name, title: said.axis, hint, rows: cells },
-    h(Table, { columns: ["Case", ...summary.map(({ model }) => model)], rows, rowProps }),
+    h(Table, { columns: ["Case", ...summary.map(heading)], rows, rowProps }),
   );
 }
 
 function Results({ data, cases }) {
   const { metric, summary, other } = data;
+  const unscored = Object.keys(data.unscored ?? {});
+  const reasons = Object.values(data.unscored ?? {});
+  const notes = data.notes.filter((note) => !reasons.includes(note));
   return [
-    h(Scores, { key: "suite", name: "suite", metric, cells: data.cells, summary, cases, ranked: true }),
-    other && h(Scores, { key: "other", name: "suite-other-error", ...other, summary, cases }),
-    ...data.notes.map((note) => h(Hint, { key: note, "data-cy": "suite-note" }, note)),
+    ...reasons.map((reason) => h(mui.Alert, { key: reason, severity: "warning", "data-cy": "unscored" }, reason)),
+    h(Scores, { key: "suite", name: "suite", metric, cells: data.cells, summary, cases, unscored, ranked: true }),
+    other && h(Scores, { key: "other", name: "suite-other-error", ...other, summary, cases, unscored }),
+    ...notes.map((note) => h(Hint, { key: note, "data-cy": "suite-note" }, note)),
     ...data.exhibits.map((exhibit, i) => h(Exhibit, { key: i, exhibit })),
   ];
 }
 
 export default function Suites() {
-  const { ask, about, audit, audits, metric, openForm, refreshes, version } = useSession();
+  const { ask, about, audit, audits, metric, openForm, refreshes, revision } = useSession();
   const { dark } = useColours();
-  const stored = useAnswer(ask, "suites", {}, refreshes);
-  const [choice, setChoice] = useSetting("suites", {});
+  const stored = useAnswer(ask, "suites", {}, [refreshes, revision]);
+  const [chosen, setChosen] = useKept("suite", null);
+  const [picked, setPicked] = usePickedAudits("suite models");
   const names = Object.keys(stored.data ?? {});
-  const name = names.includes(choice.name) ? choice.name : names[0];
+  const name = names.includes(chosen) ? chosen : names[0];
   const alike = audits.filter(({ task }) => task === audit.task).map(({ key }) => key);
-  const models = choice.models?.filter((key) => alike.includes(key)) ?? alike;
-  const asked = name &&
-    models.length > 0 && { name, models, metric: rankingMetric(audit, metric).name, view: about.view, dark };
-  const answer = useAnswer(ask, "suite", asked, [version, refreshes]);
+  const pickedAlike = (picked ?? []).filter((key) => alike.includes(key));
+  const models = pickedAlike.length > 0 ? pickedAlike : alike;
+  const asked = name && { name, models, metric: rankingMetric(audit, metric).name, view: about.view, dark };
+  const answer = useAnswer(ask, "suite", asked, [revision, refreshes]);
   const create = h(Small, { onClick: () => openForm("save_suite") }, "New suite");
+  const edit = (cases) => openForm("save_suite", { name, _edits: name, _kept: Object.keys(cases) });
   const pairs = (list) => list.map((key) => [key, key]);
   return h(Answered, { answer: stored }, (suites) =>
     name
@@ -90,7 +100,7 @@ export default function Suites() {
               label: "Suite",
               value: name,
               options: pairs(names),
-              onChange: (next) => setChoice({ ...choice, name: next }),
+              onChange: setChosen,
             }),
             h(Pick, {
               label: "Models",
@@ -98,11 +108,13 @@ export default function Suites() {
               value: models,
               options: pairs(alike),
               width: 300,
-              onChange: (next) => setChoice({ ...choice, models: next }),
+              onChange: setPicked,
             }),
             create,
+            h(Small, { onClick: () => edit(suites[name]) }, "Edit"),
             h(Small, { onClick: () => openForm("delete_suite", { name }) }, "Delete"),
           ),
+          h(StaleNotices, { keys: models, role: "model" }),
           h(Answered, { answer }, (data, question) => h(Results, { data, cases: suites[question.name] ?? {} })),
         )
       : h(
