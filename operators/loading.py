@@ -6,6 +6,7 @@ from typing import Any
 from fiftyone.operators import types
 
 import fiftyone_fairness as fof
+from fiftyone_fairness.api.datasets import label_formats
 from fiftyone_fairness.api.layouts import LAYOUT_OPTIONS
 from fiftyone_fairness.api.ui import choices, previews
 from fiftyone_fairness.errors import counted
@@ -69,6 +70,25 @@ def _column_inputs(ctx: Context, inputs: types.Object, columns: list[str]) -> No
     forms.several(inputs, "box_columns", "Box columns", columns, "Four in order, or one that holds four numbers")
 
 
+class ImportDataset(_Load):
+    NAME = "import_dataset"
+    LABEL = "Import YOLO, VOC, CVAT and other labels"
+
+    def form(self, ctx: Context, inputs: types.Object) -> None:
+        hint = "The label file, such as data.yaml, or the dataset's folder"
+        forms.path(ctx, inputs, "path", "Labels", hint, folder=False)
+        _name_input(ctx, inputs)
+        inputs.str("split", label="Split", description="Only this part, such as val. By default, all")
+        if forms.more_options(ctx, inputs):
+            titles = label_formats.format_titles()
+            forms.choice(ctx, inputs, "format", "Format", titles, description="By default, it is recognised")
+            hint = "The folder of images, if they are not with the labels"
+            forms.path(ctx, inputs, "images", "Photos", hint, folder=True, required=False)
+
+    def __call__(self, path: Any, *, name: str | None = None, delegate: bool = False, **options: Any) -> Any:
+        return self.call(None, {"path": path, "name": name, "delegate": delegate, **options})
+
+
 class LoadFacet(_Load):
     NAME = "load_facet"
     LABEL = "Load FACET"
@@ -113,7 +133,7 @@ class LoadTable(_Load):
     def form(self, ctx: Context, inputs: types.Object) -> None:
         images = _photos_input(ctx, inputs)
         labels_are_in_file_names = ctx.params.get("preset") == "utkface"
-        hint = "CSV, TSV, xlsx or Parquet: a row per person or per image"
+        hint = "CSV, TSV, xlsx, Parquet or JSON Lines: a row per person or per image"
         labels = forms.path(ctx, inputs, "labels", "Table", hint, folder=False, required=not labels_are_in_file_names)
         forms.choice(ctx, inputs, "preset", "Preset", choices.PRESET_NAMES, description="Only for a public benchmark")
         _name_input(ctx, inputs)

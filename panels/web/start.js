@@ -8,6 +8,7 @@ export const NEW_DATASET_FORMS = [
   ["load_facet", "Load FACET"],
   ["load_table", "Photos and a spreadsheet"],
   ["load_coco", "COCO labels"],
+  ["import_dataset", "YOLO, VOC, CVAT and others"],
   ["load_pairs", "Pairs of faces"],
 ];
 
