@@ -64,3 +64,16 @@ def test_anything_but_audits_is_refused(audits):
 def test_a_missing_attribute_names_its_audit():
     with pytest.raises(fof.FairnessError, match="v1: There is no attribute 'h'"):
         fof.side_by_side({"v1": audit(a=1, b=2)}, "h")
+
+
+def test_the_panel_names_an_audit_that_lacks_the_attribute_and_shows_the_rest():
+    from fiftyone_fairness.api.ui import versions
+
+    other = fof.evaluate_table(pd.DataFrame({"h": ["a"], "y": [1]}), score="y", attributes="h")
+    audits = {"old": audit(a=60, b=90), "other": other, "new": audit(a=80, b=90)}
+
+    answer = versions.side_by_side(audits, "g", None, None, dark=False)
+
+    assert answer["tables"][0]["columns"] == ["g", "n", "old", "new"]
+    assert answer["gaps"]["rows"]["gap"][:2].tolist() == pytest.approx([-0.3, -0.1])
+    assert answer["notes"][0].startswith("other is not shown.")

@@ -1,0 +1,61 @@
+"""`side_by_side` as the panel shows it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from fiftyone_fairness.analysis import exhibits, wording
+from fiftyone_fairness.analysis.exhibits import Chart, Exhibit
+from fiftyone_fairness.analysis.results import MIN_PEOPLE
+from fiftyone_fairness.api.audit import Audit
+from fiftyone_fairness.api.training.versions import SideBySide
+from fiftyone_fairness.api.ui import presenters
+from fiftyone_fairness.core.values import UNKNOWN
+from fiftyone_fairness.errors import FairnessError
+from fiftyone_fairness.reports.model_table import EVERYONE, ModelTable
+
+
+def side_by_side(
+    audits: Mapping[str, Audit], attribute: str, concept: Any, metric: str | None, dark: bool
+) -> dict[str, Any]:
+    """A table for each kind of error, and a chart of the gaps. An audit that cannot join the first is named."""
+    first_key, first = next(iter(audits.items()))
+    fitting = {first_key: first}
+    notes = []
+    for key, audit in list(audits.items())[1:]:
+        try:
+            SideBySide({first_key: first, key: audit}, attribute, concept, metric)
+        except FairnessError as error:
+            notes.append(f"{key} is not shown. {error}")
+        else:
+            fitting[key] = audit
+    versions = SideBySide(fitting, attribute, concept, metric)
+    return {
+        "tables": [_table(part, dark) for part in versions.parts],
+        "gaps": presenters.exhibit(_gaps(versions.parts[0]), dark) | {"rows": _rows(versions.parts[0])},
+        "notes": [*notes, *versions.notes],
+    }
+
+
+def _table(part: ModelTable, dark: bool) -> dict[str, Any]:
+    exhibit = Exhibit(f"Side by side: {wording.axis(part.metric)}", "With 95% intervals.", part.as_text())
+    return presenters.exhibit(exhibit, dark) | {"rows": _rows(part)}
+
+
+def _rows(part: ModelTable) -> pd.DataFrame:
+    """The numbers, with a row for each group and model."""
+    return part.figures.rename_axis("group").stack("model").reset_index()
+
+
+def _gaps(part: ModelTable) -> Exhibit:
+    rows = _rows(part)
+    rows = rows[~rows["group"].isin([EVERYONE, UNKNOWN])]
+    labels = []
+    for row in rows.to_dict("records"):
+        too_few = min(row["n"], row["n_reference"]) < MIN_PEOPLE
+        labels.append(f"{row['group']}{' (too few)' if too_few else ''}: {row['model']}")
+    dots = pd.DataFrame({"label": labels, "value": rows["gap"], "low": rows["gap_low"], "high": rows["gap_high"]})
+    axis = f"Gap in {part.metric.noun}{wording.axis(part.metric, gap=True)}"
+    chart = Chart(exhibits.DOTS, dots, axis, line=0.0, line_label="no gap", percent=part.metric.bounded)
+    return Exhibit("Each gap, model by model", "Gaps are against the rest, with 95% intervals.", chart=chart)
