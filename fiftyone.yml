@@ -20,6 +20,8 @@ operators:
   - compare
   - check
   - write_report
+  - choose_threshold
+  - export
   - save_suite
   - run_suite
   - delete_suite

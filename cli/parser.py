@@ -9,6 +9,7 @@ from fiftyone_fairness.cli import (
     compare_command,
     discovery_commands,
     file_flags,
+    fix_commands,
     flags,
     gate,
     load_commands,
@@ -32,6 +33,7 @@ def build_parser(first_word: str | None = None) -> Parser:
     load_commands.add(group)
     predict_commands.add(group)
     discovery_commands.add(group)
+    fix_commands.add(group)
     evaluate, check, report = _evaluate(group), _check(group), _report(group)
     compare = compare_command.add(group)
     _app(group)

@@ -2,6 +2,7 @@
 
 from fiftyone_fairness.operators.auditing import Compare, DeleteAudit, RenameAudit, RerunAudit
 from fiftyone_fairness.operators.evaluating import Evaluate, EvaluatePairs
+from fiftyone_fairness.operators.fixes import ChooseThreshold, Export
 from fiftyone_fairness.operators.gating import Check, WriteReport
 from fiftyone_fairness.operators.importing import AddAttributes, ImportPredictions
 from fiftyone_fairness.operators.inference import ApplyClip, ApplyDetector
@@ -22,6 +23,8 @@ OPERATORS = (
     Compare,
     Check,
     WriteReport,
+    ChooseThreshold,
+    Export,
     SaveSuite,
     RunSuite,
     DeleteSuite,

@@ -6,6 +6,9 @@ from fiftyone_fairness.analysis import wording
 from fiftyone_fairness.analysis.results import MIN_PEOPLE
 from fiftyone_fairness.analysis.thresholds import Choice, Question
 
+# A model that reports nothing under this has cut its predictions short.
+_FAINT = 0.01
+
 
 def sentences(asked: Question, choice: Choice, floor: float) -> list[str]:
     promise = f"{asked.sweep.recall.noun} is at least {100 * floor:.4g}% in every group of {asked.name}"
@@ -15,7 +18,8 @@ def sentences(asked: Question, choice: Choice, floor: float) -> list[str]:
         said = [f"No threshold shows with 95% confidence that {promise}.", *_out_of_reach(asked, choice, floor)]
     else:
         said = [
-            f"The strictest threshold at which {promise}, with 95% confidence, is {_shown(asked, choice.threshold)}.",
+            f"The threshold is {_shown(asked, choice.threshold)}.",
+            f"It is the strictest that shows with 95% confidence that {promise}.",
             f"The group that binds is {_binding(asked, choice)}.",
             _cost(asked, choice.threshold),
         ]
@@ -41,7 +45,7 @@ def _out_of_reach(asked: Question, choice: Choice, floor: float) -> list[str]:
         said.append(f"It stays {amount} than everyone else's (95% interval {span}), and no threshold closes that.")
     else:
         said.append("It is not shown to be behind everyone else there.")
-    if sweep.second_error.of_images and sweep.steps[0] < sweep.faintest < math.inf:
+    if sweep.second_error.of_images and _FAINT < sweep.faintest < math.inf:
         said.append(f"The faintest prediction has the confidence {sweep.faintest:.2g}. Fainter ones may find more.")
     return said
 

@@ -1,6 +1,7 @@
 """Handing a group's images over for training: whole, with every label, and with a table of the group's people."""
 
 import shutil
+import textwrap
 from dataclasses import replace
 from pathlib import Path
 
@@ -142,4 +143,4 @@ def _read_me(record: Record, request: ExportRequest, labelled: Labelled) -> str:
         paragraphs.append(f"The labels include {regions}, which COCO's format marks and YOLO's leaves out.")
     if record.synthetic:
         paragraphs.append("The data is synthetic.")
-    return "\n\n".join(paragraphs) + "\n"
+    return "\n\n".join(map(textwrap.fill, paragraphs)) + "\n"

@@ -1,5 +1,6 @@
 """One threshold for everyone, chosen so that every group's recall clears a floor."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,8 @@ from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.core.values import Value
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.reports import thresholds as in_words
+
+_WIDTH = 116
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +52,10 @@ class ThresholdChoice:
     summary: str
 
     def __str__(self) -> str:
-        return self.summary
+        return textwrap.fill(self.summary, _WIDTH)
 
     def __repr__(self) -> str:
-        return self.summary
+        return str(self)
 
 
 def choose_threshold(

@@ -66,8 +66,8 @@ def test_the_card_has_every_section_and_the_audits_own_figures(demo, tmp_path):
     )
 
     assert re.findall(r"^## (.*)", text, re.MULTILINE) == [
-        "Summary", "Side by side", "Intended use", "Checks", "Findings", "Conditions", "Blind spots", "Groups",
-        "Change from detector", "Method", "Provenance", "Sign-off",
+        "Summary", "Side by side", "Intended use", "Checks", "Findings", "Conditions", "What would help",
+        "Blind spots", "Groups", "Change from detector", "Method", "Provenance", "Sign-off",
     ]  # fmt: skip
     darker = before.recall({"skin_tone_group": "darker"})
     value, low, high = (f"{100 * own:.1f}" for own in (darker.value, darker.low, darker.high))

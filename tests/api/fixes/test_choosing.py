@@ -27,7 +27,7 @@ def test_the_threshold_is_the_last_at_which_scipys_one_sided_bound_clears_the_fl
     assert bound(choice.threshold) >= 0.8 > bound(choice.threshold + 0.01)
     assert choice.binding_group == "behind"
     assert (choice.cost.value, choice.current_cost.value) == pytest.approx((1 - choice.threshold, 0.5))
-    assert "the false positive rate is 70.0% (200 people), against 50.0% at the audit's own threshold" in str(choice)
+    assert "the false positive rate is 70.0% (200 people), against 50.0% at the audit's own threshold" in choice.summary
 
 
 def test_a_few_people_clear_no_floor_however_well_they_do():
@@ -36,7 +36,7 @@ def test_a_few_people_clear_no_floor_however_well_they_do():
     choice = fof.choose_threshold(audit, "group", min_recall=0.8)
 
     assert (choice.threshold, choice.cost, choice.binding_group) == (None, None, "few")
-    assert "more people could settle this" in str(choice)
+    assert "more people could settle this" in choice.summary
     assert fof.choose_threshold(audit, "group", min_recall=0.8, groups=["many"]).threshold == 0.9
 
 
@@ -44,7 +44,7 @@ def test_a_group_without_positives_is_not_skipped():
     choice = fof.choose_threshold(scored(none=[], many=[0.9] * 200), "group", min_recall=0.8)
 
     assert (choice.threshold, choice.binding_group) == (None, "none")
-    assert "has nobody to measure it on" in str(choice)
+    assert "has nobody to measure it on" in choice.summary
 
 
 def test_people_who_have_no_box_at_all_are_a_gap_that_no_threshold_closes(fo):
@@ -53,8 +53,8 @@ def test_people_who_have_no_box_at_all_are_a_gap_that_no_threshold_closes(fo):
     choice = fof.choose_threshold(streets.audit_of(dataset), "hair", min_recall=0.8)
 
     assert (choice.threshold, choice.binding_group, choice.gap.value) == (None, "curly", pytest.approx(-0.4))
-    assert "It stays 40.0 points lower than everyone else's" in str(choice)
-    assert "The faintest prediction has the confidence 0.9" in str(choice)
+    assert "It stays 40.0 points lower than everyone else's" in choice.summary
+    assert "The faintest prediction has the confidence 0.9" in choice.summary
 
 
 def test_deleting_the_predictions_of_misses_earns_no_threshold(fo):
@@ -63,7 +63,7 @@ def test_deleting_the_predictions_of_misses_earns_no_threshold(fo):
     choice = fof.choose_threshold(streets.audit_of(dataset), "hair", min_recall=0.8)
 
     assert choice.threshold is None
-    assert "count as missed" in str(choice)
+    assert "count as missed" in choice.summary
 
 
 def test_the_floor_is_kept_in_a_quick_simulation_with_shared_images():
