@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.reporting import write_report
     from fiftyone_fairness.api.tables import evaluate_table
     from fiftyone_fairness.api.training.meter import Meter
+    from fiftyone_fairness.api.training.validations import ValidationAudits, audit_validations
     from fiftyone_fairness.api.training.versions import SideBySide, side_by_side
     from fiftyone_fairness.api.verification import evaluate_pairs
     from fiftyone_fairness.checks.engine.results import CheckReport, CheckResult
@@ -60,11 +61,13 @@ __all__ = [
     "SideBySide",
     "SuiteResult",
     "ThresholdChoice",
+    "ValidationAudits",
     "VerificationReport",
     "Workflow",
     "add_attributes",
     "apply_clip",
     "apply_detector",
+    "audit_validations",
     "biometric_summary",
     "check",
     "choose_threshold",
@@ -122,6 +125,7 @@ _MODULES = {
     "api.datasets.suites": ("SuiteResult", "delete_suite", "list_suites", "run_suite", "save_suite"),
     "api.tables": ("evaluate_table",),
     "api.training.meter": ("Meter",),
+    "api.training.validations": ("ValidationAudits", "audit_validations"),
     "api.training.versions": ("SideBySide", "side_by_side"),
     "api.verification": ("evaluate_pairs",),
     "checks.engine.results": ("CheckReport", "CheckResult"),
