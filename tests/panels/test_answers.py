@@ -1,13 +1,18 @@
 """What the panel is told, with no browser."""
 
+import datetime
 import itertools
+import json
+import math
 
 import pandas as pd
 import pytest
+from bson import ObjectId
 
 import fiftyone_fairness as fof
 from fiftyone_fairness.analysis import changes
 from fiftyone_fairness.api.ui import descriptions
+from fiftyone_fairness.errors import quietly
 from support import workflows
 from support.strays import with_strays
 
@@ -105,3 +110,82 @@ def test_a_suite_gives_the_second_error_where_a_case_can_have_it(answers, sites)
     assert other["metric"]["name"] == "fppi"
     assert other["cells"]["value"][0] == pytest.approx(2)
     assert other["cells"]["text"][1] == "undefined"
+
+
+def test_the_python_of_a_limited_question_runs_alone_and_gives_the_same_gap(fo, answers, sites, capsys):
+    from fiftyone_fairness.api.ui import audit_cache
+
+    fof.evaluate(sites, "poses", key="poses")
+    views = [
+        sites.take(70).match(fo.ViewField("created_at") > datetime.datetime(2001, 2, 3)),
+        sites.match({"_id": {"$ne": ObjectId(sites.first().id)}}).match(fo.ViewField("age.value") < math.inf),
+        sites.to_patches("ground_truth").skip(31),
+        sites.filter_labels("poses", fo.ViewField("confidence") > 0.8).limit(90),
+    ]
+    label, n_of_label = sites.count_values("ground_truth.detections.label").popitem()
+    sidebar = {"stages": [], "filters": {"ground_truth.detections.label": {"values": [label], "exclude": False}}}
+    sizes = set()
+    for view in [*map(audit_cache.save_view, views), json.dumps(sidebar)]:
+        answer = answers.question(sites, "poses", SOUTH, view=view)
+        capsys.readouterr()
+
+        with quietly():
+            exec(answer["code"], {})
+
+        assert capsys.readouterr().out == f"{answer['gap']}\n"
+        sizes.add(answer["gap"].n + answer["gap"].n_reference)
+    assert sizes == {140, 238, 209, 180, n_of_label}
+
+
+def test_a_limit_is_put_into_words_that_name_no_photo(fo, answers, sites):
+    from fiftyone_fairness.api.ui import audit_cache
+
+    parts = json.loads(audit_cache.save_view(sites.select(sites.values("id")).limit(5)))
+    parts["filters"] = {
+        "age.value": {"range": [20, None]},
+        "site": {"values": ["north"], "exclude": True},
+        "filepath": {"values": ["/home/someone/face.png"]},
+    }
+
+    assert audit_cache.limit_sentence(json.dumps(parts)) == (
+        "Limited to a view of the dataset: Select(sample_ids=120 items, ordered=False); Limit(limit=5); "
+        "age.value is from 20; site is not north; filepath is (a photo)."
+    )
+
+
+def test_a_reference_that_shares_people_with_the_group_is_noted(answers, sites):
+    curly_in_south = fof.load_audit(sites, "exact").recall({"hair": "curly", **SOUTH}).n
+
+    def note(reference):
+        return answers.question(sites, "exact", SOUTH, reference=reference)["overlap"]
+
+    containing = note({"site": ["south", "north"]})
+    assert containing.startswith("The reference contains the group, so both sides count the same 120")
+    assert f"overlap, so both sides count the same {curly_in_south} people" in note({"hair": "curly"})
+    assert note({"site": "north"}) is None
+    assert note(None) is None
+
+
+def test_the_stamp_changes_with_a_write_and_only_a_later_attribute_is_new(answers, dataset):
+    from fiftyone_fairness.api.ui import freshness
+
+    dataset.set_values("left_out_on_purpose", ["a", "a", "b", "b"])
+    fof.evaluate(dataset, "pred", attributes=["hair"])
+    before = freshness.listing(dataset)
+    version = before["audits"][0]["version"]
+    assert freshness.listing(dataset) == before
+
+    dataset.set_values("site", ["a", "a", "b", "b"])
+
+    assert freshness.listing(dataset)["stamp"] != before["stamp"]
+    assert freshness.changes(dataset, ["pred"]) == {
+        version: {"stale": False, "new_attributes": ["site"], "rerun_adds_them": False}
+    }
+
+
+def test_the_panel_is_as_risky_as_the_checks_that_it_runs(fo):
+    import fiftyone.operators as foo
+
+    panel, check = (foo.get_operator(f"@community/fairness/{name}") for name in ("disparity_panel", "check"))
+
+    assert panel.risk_level == check.risk_level

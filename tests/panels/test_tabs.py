@@ -76,6 +76,18 @@ def test_the_overview_and_the_way_from_a_finding_to_its_people_and_back(open_app
     app.press("\u2190 Back")
     app.expect_grid("500 samples")
 
+    also = app.card("findings").locator("[data-cy=also-seen-as]").first
+    restated = audit.findings(folded=True).dropna(subset="folded_under")
+    slices = also.locator("[data-cy=restatement]")
+    expect(slices).to_have_count(2)
+    also.get_by_role("button", name="more").click()
+    expect(slices).to_have_count(len(findings["restates"][0]))
+    assert not any("_" in text or "=" in text for text in slices.all_inner_texts() if "soccer_player" not in text)
+    app.press("All")
+    slices.first.click()
+    first = restated.iloc[0]
+    app.expect_grid(f"{len(audit.view(first['group'], concept=first['concept']))} samples")
+
 
 def test_groups_grid_and_downloads(open_app, demo, audit):
     app = open_app(demo)
@@ -119,7 +131,7 @@ def test_groups_grid_and_downloads(open_app, demo, audit):
     assert_grid_holds(app, ids_of(audit, lambda r: "astronaut" in r.concept and "darker" in r.skin_tone_group))
 
 
-def test_ask_and_compare(open_app, demo, audit):
+def test_ask_and_compare(open_app, demo, audit, capsys):
     app = open_app(demo)
     app.tab("Ask")
     group, reference = app.card("group"), app.card("reference")
@@ -136,10 +148,9 @@ def test_ask_and_compare(open_app, demo, audit):
         {"hairtype": ["curly", "wavy"], "haircolor": "black"}, {"hairtype": "straight"}, concept="gymnast"
     )
     expect(app.panel.locator("[data-cy=gap]")).to_have_text(gap_text(gap.value, gap.low, gap.high))
-    opening, call = app.panel.locator("[data-cy=code]").inner_text().splitlines()
-    scope = {"fof": fof}
-    exec(opening, scope)
-    assert eval(call, scope) == gap
+    capsys.readouterr()
+    exec(app.panel.locator("[data-cy=code]").inner_text(), {})
+    assert capsys.readouterr().out == f"{gap}\n"
     app.card("answer").locator("[data-row=Reference]").click()
     assert_grid_holds(app, ids_of(audit, lambda r: "gymnast" in r.concept and "straight" in r.hairtype))
 
@@ -208,6 +219,17 @@ def test_labels_stay_text_and_a_failure_stays_inside_the_panel(open_app, dataset
     app.card("groups").locator('[data-row="$where"]').click()
     app.expect_grid("1 patch")
 
-    fof.delete_audit(dataset, "pred")
+    app.press("\u2190 Back")
+    app.expect_grid("4 samples")
+    app.page.route("**/operators/execute", fail_the_grid)
     app.tab("Grid")
     expect(app.panel.get_by_role("alert")).to_contain_text("There is no audit")
+    app.page.unroute_all(behavior="wait")
+
+
+def fail_the_grid(route):
+    """Ask the Grid tab's question of an audit that does not exist."""
+    request = route.request.post_data_json
+    if request.get("params", {}).get("what") == "grid":
+        request["params"]["about"]["key"] = "absent"
+    route.continue_(post_data=request)

@@ -76,7 +76,7 @@ test("a view that narrows nothing is no limit", () => {
 
 test("a value that is too large to store is kept in memory, and leaves no older one behind", () => {
   const stored = new Map();
-  window.sessionStorage = {
+  globalThis.window.sessionStorage = {
     getItem: (key) => stored.get(key) ?? null,
     removeItem: (key) => stored.delete(key),
     setItem: (key, text) => (text.length > 9 ? assert.fail("quota") : stored.set(key, text)),
