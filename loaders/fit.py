@@ -82,6 +82,12 @@ def to_columns(
         warn(f"{results.boxes.source} holds no detections, so everyone counts as missed.")
     sizes = np.column_stack(([image.width or np.nan for image in images], [image.height or np.nan for image in images]))
     results = _on_the_right_images(results, images, sizes, check)
+    if categories is None and _counts_as_the_labels_do(results, images, numbering):
+        warn(
+            f"{results.boxes.source} numbers its classes without naming them, so they are read as the labels number "
+            f"them: {listing(f'{number} ({name})' for number, name in numbering.items())}. If not, pass categories=."
+        )
+        results = replace(results, names=dict(numbering))
     names = _class_names(results, numbering, categories)
     labels = list(map(names.__getitem__, results.categories))
     scores = _scores(results)
@@ -133,6 +139,17 @@ def _relative_boxes(results: Results, sizes: Floats) -> Floats:
     boxes = np.full((len(results.images), 4), np.nan)
     boxes[has_box] = results.boxes.take(has_box).resolve(sizes[results.images[has_box]])
     return boxes
+
+
+def _counts_as_the_labels_do(results: Results, images: Sequence[StoredImage], numbering: Mapping[str, str]) -> bool:
+    """Whether YOLO text seems to come from a model of the labels' own classes, and not from one of COCO's."""
+    if not results.from_yolo_text or results.names or "0" not in numbering:
+        return False
+    used = set(results.categories)
+    if used <= {"0"} or not used <= set(numbering):
+        return False
+    # Roboflow's COCO files keep the number 0 for a heading that no label has, and its YOLO files do not.
+    return any(label.label == numbering["0"] for image in images for label in image.people)
 
 
 def _class_names(results: Results, numbering: Mapping[str, str], stated: Categories | None) -> dict[str, str]:

@@ -71,6 +71,8 @@ def find(path: Path, stated_format: str | None = None) -> Labels:
         return candidates[0]
     if damage:
         raise damage[0]
+    if stated_format in (CVAT, BDD, LABEL_STUDIO, COCO, TABLE):
+        raise FairnessError(f"{path} holds no {TITLES[stated_format]} file. Give the path of the label file itself.")
     if stated_format is not None:
         return Labels(stated_format, path)
     if _has_a_folder_for_each_class(path):

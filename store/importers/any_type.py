@@ -10,11 +10,16 @@ from fiftyone_fairness.core.records import GROUND_TRUTH
 from fiftyone_fairness.errors import FairnessError, counted, listing, shorten, warn
 from fiftyone_fairness.store.importers.shared import naming_failures
 
+_ABSTRACT = (
+    "Dataset", "GroupDataset", "LabeledImageDataset", "LabeledVideoDataset", "UnlabeledImageDataset",
+    "UnlabeledVideoDataset",
+)  # fmt: skip
+
 
 def type_names() -> list[str]:
     """The dataset types that have an importer, such as "KITTIDetectionDataset"."""
     types = inspect.getmembers(fo.types, inspect.isclass)
-    return [name for name, kind in types if "get_dataset_importer_cls" in vars(kind) and kind is not fo.types.Dataset]
+    return [name for name, kind in types if "get_dataset_importer_cls" in vars(kind) and name not in _ABSTRACT]
 
 
 def fill(dataset: fo.Dataset, type_name: str, labels: Path, images: Path | None) -> None:

@@ -266,3 +266,12 @@ def test_a_label_studio_box_turns_about_its_top_left_corner(fo, scene, degrees):
 
     expected = [corners.real.min(), corners.imag.min(), np.ptp(corners.real), np.ptp(corners.imag)]
     assert in_pixels(people(path)[1]) == pytest.approx(expected, abs=0.001)
+
+
+def test_yolo_predictions_of_the_datasets_own_classes_get_their_names(scene, name):
+    dataset = fof.import_dataset(exports.yolo(scene), name=name)
+
+    with pytest.warns(fof.FairnessWarning, match=r"read as the labels number them: 0 \(person\), 1 \(dog\)"):
+        fof.import_predictions(dataset, scene.yolo(), label_field="pred")
+
+    assert dataset.count_values("pred.detections.label") == {"person": 5, "dog": 1}
