@@ -18,12 +18,15 @@ class Provenance:
         weights: a digest of its weights.
         revision: the commit of a Hugging Face repository.
         classes: every class that the model can give.
+        categories: the names that the user gave to the model's class numbers.
         image_size: the network's input size, as one number or by side.
         kept_classes: the classes that were stored, where the user asked for only some.
         half: whether it ran in half precision.
         reduced_decode: whether large JPEGs were decoded at a smaller size.
         min_confidence: the lowest confidence that was stored.
-        prompt, fit, patches_field: the arguments of `apply_clip`.
+        prompt: the sentence into which each class's name was put.
+        fit, patches_field: how a classifier's pictures were made square, and which people they show.
+        transform: a digest of the preprocessing that the user gave with a classifier.
         alteration: how the photos were made worse, such as "blur:0.004".
         device: where it ran.
         source: the name of the file that was imported.
@@ -40,6 +43,7 @@ class Provenance:
     weights: str | None = None
     revision: str | None = None
     classes: tuple[str, ...] | None = None
+    categories: dict[str, str] | None = None
     image_size: int | dict[str, int] | None = None
     kept_classes: tuple[str, ...] | None = None
     half: bool | None = None
@@ -48,6 +52,7 @@ class Provenance:
     prompt: str | None = None
     fit: str | None = None
     patches_field: str | None = None
+    transform: str | None = None
     alteration: str | None = None
     device: str | None = None
     source: str | None = None

@@ -2,17 +2,19 @@
 
 import hashlib
 import importlib
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
+import numpy as np
 from PIL import Image
 
 from fiftyone_fairness.core import alterations, images
 from fiftyone_fairness.core.masks import Box
 from fiftyone_fairness.core.provenance import Provenance
+from fiftyone_fairness.core.records import Label
 from fiftyone_fairness.errors import FairnessError, no_such
 
 
@@ -43,13 +45,36 @@ class Job:
 
 @dataclass(frozen=True)
 class DetectorSettings:
-    """`classes` are those to keep, or None for all. `reduced_decode` lets a large JPEG decode smaller."""
+    """How to run a detector. A back end records, in its model's identity, those of the settings that it applied.
+
+    Attributes:
+        classes: the classes to keep, or None for all. An open-vocabulary detector searches for them.
+        reduced_decode: whether a large JPEG may decode smaller.
+        categories: the names of the model's class numbers.
+        prompt: the sentence into which an open-vocabulary detector puts each class.
+    """
 
     device: str = "auto"
     half: bool = False
     classes: tuple[str, ...] | None = None
     image_size: int | None = None
     reduced_decode: bool = False
+    categories: Mapping[int, str] | None = None
+    prompt: str | None = None
+
+    def keeps(self, label: str | None) -> bool:
+        return self.classes is None or label in self.classes
+
+
+@dataclass(frozen=True)
+class ClassifierSettings:
+    """How to run a trained classifier. `transform` turns a picture into the tensor that a torch module takes."""
+
+    device: str = "auto"
+    half: bool = False
+    reduced_decode: bool = False
+    categories: Mapping[int, str] | None = None
+    transform: Callable[[Image.Image], Any] | None = None
 
 
 class Model(Protocol):
@@ -81,10 +106,11 @@ class BackEnd:
         takes: how its models are given, for messages.
         recognises: whether the user's `model` argument is one of its models.
         load: makes the `Model` from that argument and the settings. Dask sends it to the workers.
-        locate: turns the argument into a form that means the same in another process.
+        locate: turns the argument into what `load` takes, which on workers must mean the same in another process.
         names: models to suggest to a user who has mistyped one.
         runs_on_workers: whether a Dask worker can load it.
-        ignores: the settings that it cannot apply.
+        runs_users_code: whether its models are the user's own code, which a stored record must never start.
+        caution_on_continuing: what the user should know when a run adds to an earlier one's predictions.
     """
 
     library: str
@@ -94,7 +120,8 @@ class BackEnd:
     locate: Callable[[Any], Any] = lambda model: model
     names: Callable[[], Sequence[str]] = tuple
     runs_on_workers: bool = True
-    ignores: tuple[str, ...] = ()
+    runs_users_code: bool = False
+    caution_on_continuing: str | None = None
 
     def wrote(self, record: Provenance) -> bool:
         return (record.library or "").partition(" ")[0] == self.library
@@ -172,7 +199,24 @@ def weights_digest(module: Any) -> str:
     return "sampled-sha256:" + digest.hexdigest()
 
 
-def first_line(error: Exception) -> str:
+def box_labels(corners: np.ndarray, scores: np.ndarray, names: Sequence[str]) -> list[Label]:
+    """A label for each row of corners, which are fractions of the image."""
+    corners = corners.astype(float)
+    boxes = np.column_stack((corners[:, :2], corners[:, 2:] - corners[:, :2])).tolist()
+    return [Label(name, tuple(box), score) for name, box, score in zip(names, boxes, scores.tolist(), strict=True)]
+
+
+def check_prompt(prompt: str) -> None:
+    if not isinstance(prompt, str) or prompt.count("{}") != 1:
+        raise FairnessError(f"The prompt {prompt!r} must hold {{}} once, where the class goes.")
+
+
+def sentences(prompt: str, classes: Sequence[str]) -> list[str]:
+    """The prompt with each class in it. Underscores become spaces."""
+    return [prompt.replace("{}", name.replace("_", " ")) for name in classes]
+
+
+def first_line(error: BaseException) -> str:
     """A library's reason for failing, without the advice that follows it."""
     return str(error).strip().partition("\n")[0]
 

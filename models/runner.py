@@ -1,6 +1,7 @@
 """Running a model over many images: decoding ahead of it, in batches that shrink when memory runs out."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -73,17 +74,24 @@ class Runner:
             try:
                 results += self.model.predict(part)
             except (RuntimeError, MemoryError) as error:
-                if not _is_out_of_memory(error):
-                    raise
-                if len(part) == 1:
+                out_of_memory = _is_out_of_memory(error)
+                # MPS and some of CUDA's libraries run out with a plain RuntimeError, so there any is worth a retry.
+                worth_a_retry = out_of_memory or self.model.device != "cpu"
+                if worth_a_retry and len(part) > 1:
+                    self._largest_batch = len(part) // 2
+                elif out_of_memory:
                     raise FairnessError(
                         f"One image does not fit in the memory of {self.model.device}. Use a smaller model, half=True "
                         "or device='cpu'."
                     ) from error
-                self._largest_batch = len(part) // 2
+                else:
+                    raise
         return results
 
 
 def _is_out_of_memory(error: Exception) -> bool:
-    # Torch has an exception of its own only for CUDA. For MPS it raises a plain RuntimeError.
-    return isinstance(error, MemoryError) or "out of memory" in str(error).lower()
+    # A model that is a plain function may run where torch is not installed.
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(error, torch.cuda.OutOfMemoryError):
+        return True
+    return isinstance(error, MemoryError)

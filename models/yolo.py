@@ -1,6 +1,7 @@
 """Ultralytics models: boxes, masks from -seg models, and keypoints from -pose models."""
 
 import os
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,12 +13,15 @@ from PIL import Image
 from fiftyone_fairness.core import masks
 from fiftyone_fairness.core.provenance import Provenance
 from fiftyone_fairness.core.records import MIN_STORED_CONFIDENCE, Label
-from fiftyone_fairness.errors import FairnessError, no_such
+from fiftyone_fairness.errors import FairnessError, no_such, warn
 from fiftyone_fairness.models import base
 from fiftyone_fairness.models.base import BackEnd, DetectorSettings, Job
 
 SUFFIXES = (".pt", ".onnx", ".engine", ".torchscript", ".yaml", ".yml")
 _NMS_SECONDS = 2.0
+# Earlier versions unpickle any code in a weights file, or take another GPU than the one that was chosen.
+_LEAST_VERSION = "8.4.95"
+_SECONDS_BEFORE_RETRIES = (1, 3, 9)
 
 
 class _Input(NamedTuple):
@@ -53,10 +57,12 @@ class YoloDetector:
             weights = base.weights_digest(model.model) if hasattr(model.model, "state_dict") else None
         if self.model.task not in ("detect", "segment", "pose"):
             raise FairnessError(f"{name} is a {self.model.task} model. Use a detection, -seg or -pose model.")
+        if _is_exported(self.model):
+            self.size = self._set_up_export(name)
+        else:
+            self.size = settings.image_size or _longer_side(self.model.overrides.get("imgsz") or 640)
         self.names = dict(self.model.names)
         base.check_classes(settings.classes, list(self.names.values()), name)
-        size = settings.image_size or self.model.overrides.get("imgsz") or 640
-        self.size = int(max(size) if isinstance(size, list | tuple) else size)
         self.identity = Provenance(
             name,
             library=f"{FILES.library} {ultralytics.__version__}",
@@ -65,6 +71,33 @@ class YoloDetector:
             image_size=self.size,
             half=self.half,
         )
+
+    def _set_up_export(self, name: str) -> int:
+        """Open an exported model, which Ultralytics puts off until its first use, and return its input size."""
+        try:
+            self._warm_up()
+        except Exception as error:  # each format's runtime fails in its own way
+            raise _cannot_load(name, error) from error
+        export = self.model.predictor.model
+        exported_size = getattr(export, "imgsz", None)
+        if exported_size is None:
+            return self.settings.image_size or 640
+        if getattr(export, "dynamic", False):
+            return self.settings.image_size or _longer_side(exported_size)
+        size = _longer_side(exported_size)
+        if self.settings.image_size not in (None, size):
+            warn(f"image_size has no effect on {name}, which was exported for {size} pixels.")
+        return size
+
+    def _warm_up(self) -> None:
+        """Ultralytics resets torch's thread count when it first sets a model up, so do that now and put it back."""
+        import torch
+
+        threads = torch.get_num_threads()
+        blank = np.zeros((32, 32, 3), dtype=np.uint8)
+        size = {} if _is_exported(self.model) else {"imgsz": self.size}
+        self.model.predict([blank], predictor=self.predictor, device=self.device, verbose=False, **size)
+        torch.set_num_threads(threads)
 
     def prepare(self, job: Job) -> _Input:
         """Shrink as Ultralytics would, but ahead of the model. Its masks then stay small too."""
@@ -82,13 +115,8 @@ class YoloDetector:
         return base.by_shape(batch, lambda item: item.pixels.shape, self._run)
 
     def _run(self, batch: list[_Input]) -> list[list[Label]]:
-        import torch
-
         if self.model.predictor is None:
-            # Ultralytics resets torch's thread count when it first sets a model up.
-            threads = torch.get_num_threads()
-            self._call([np.zeros((32, 32, 3), dtype=np.uint8)])
-            torch.set_num_threads(threads)
+            self._warm_up()
         results = self._call([item.pixels for item in batch])
         # Past its time limit, NMS gives up on the rest of a batch, whose people would then count as missed.
         nms_seconds = results[0].speed["postprocess"] * len(batch) / 1000
@@ -151,8 +179,23 @@ def _load(ultralytics: Any, path: Path) -> Any:
     model_class = ultralytics.RTDETR if "rtdetr" in path.name.lower() else ultralytics.YOLO
     try:
         return model_class(str(path))
-    except Exception as error:  # a download, torch and Ultralytics each fail in their own way
-        raise FairnessError(f"{path} cannot be loaded: {error}. Give the path of trained weights.") from error
+    except Exception as error:  # torch and Ultralytics each fail in their own way
+        raise _cannot_load(str(path), error) from error
+
+
+def _cannot_load(name: str, error: Exception) -> FairnessError:
+    return FairnessError(
+        f"{name} cannot be loaded as an Ultralytics model: {base.first_line(error)} Give the path of trained weights. "
+        "For a PyTorch model of your own, give the module itself."
+    )
+
+
+def _is_exported(model: Any) -> bool:
+    return isinstance(model.model, str | Path)
+
+
+def _longer_side(size: int | Sequence[int]) -> int:
+    return int(max(size) if isinstance(size, Sequence) else size)
 
 
 def _batch_predictor(model: Any, path: Path) -> Any:
@@ -166,8 +209,7 @@ def _batch_predictor(model: Any, path: Path) -> Any:
 
 def _require_trained(model: Any) -> None:
     from_checkpoint = getattr(model, "ckpt_path", None) or getattr(model, "ckpt", None)
-    exported = isinstance(model.model, str | Path)
-    if not from_checkpoint and not exported:
+    if not from_checkpoint and not _is_exported(model):
         raise FairnessError("This Ultralytics model was built from a .yaml, so it has random weights. Load a .pt file.")
 
 
@@ -181,6 +223,11 @@ def import_ultralytics() -> Any:
     ultralytics = base.need("ultralytics", "ultralytics-opencv-headless")
     if threads is None:
         os.environ.pop("OMP_NUM_THREADS", None)
+    if not ultralytics.utils.checks.check_version(ultralytics.__version__, f">={_LEAST_VERSION}"):
+        warn(
+            f"Ultralytics {ultralytics.__version__} may run code from a weights file, and may take the wrong GPU. "
+            f"Upgrade it to {_LEAST_VERSION} or later."
+        )
     return ultralytics
 
 
@@ -198,7 +245,28 @@ def _weights(model: str) -> Path:
         raise FairnessError(f"{path} does not exist. Check the path.")
     if name not in GITHUB_ASSETS_NAMES:
         raise no_such("weights file here or official Ultralytics model named", model, sorted(GITHUB_ASSETS_NAMES))
-    return Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser() / "fiftyone-fairness" / name
+    cached = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser() / "fiftyone-fairness" / name
+    if not cached.exists():
+        _download(cached)
+    return cached
+
+
+def _download(path: Path) -> None:
+    """Ultralytics makes only one attempt in its offline mode, which we need to keep its usage events off."""
+    from ultralytics.utils.downloads import attempt_download_asset
+
+    pauses = list(_SECONDS_BEFORE_RETRIES)
+    while True:
+        try:
+            attempt_download_asset(path)
+            return
+        except ConnectionError as error:
+            if not pauses:
+                raise FairnessError(
+                    f"{path.name} cannot be downloaded: {base.first_line(error.__cause__ or error)} Check the "
+                    f"connection, or put the file into {path.parent}."
+                ) from error
+            time.sleep(pauses.pop(0))
 
 
 def _is_file(model: object) -> bool:
@@ -213,7 +281,7 @@ def _absolute(model: str) -> str:
 def _is_name_or_object(model: object) -> bool:
     if isinstance(model, str):
         return model.lower().startswith(("yolo", "rtdetr"))
-    return hasattr(model, "ckpt_path")
+    return any(kind.__module__.startswith("ultralytics.engine") for kind in type(model).__mro__)
 
 
 NAMES_AND_OBJECTS = BackEnd(

@@ -1,5 +1,6 @@
 """Operators that run a model."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -14,6 +15,7 @@ from fiftyone_fairness.operators.base import FairnessOperator, Report, Result, a
 from fiftyone_fairness.operators.forms import Context
 
 _WHOLE_IMAGE = "(whole image)"
+_SUGGESTED_CLASSIFIERS = ["hf:google/vit-base-patch16-224", "timm:resnet18.a1_in1k"]
 _FITS = {"squash": "Squash", "pad": "Pad", "crop": "Crop the centre", "model": "As the model does"}
 
 
@@ -44,6 +46,35 @@ def _classes_input(ctx: Context, inputs: types.Object, label_field: str) -> None
         forms.block(inputs, "Give two or more classes to choose between.")
 
 
+def _model_input(ctx: Context, inputs: types.Object, suggestions: list[str], hint: str) -> None:
+    """The model's name. Python callers may give a function or a module in its place."""
+    if not isinstance(ctx.params.get("model"), str | None):
+        return
+    models = types.AutocompleteView(allow_user_input=True)
+    for name in suggestions:
+        models.add_choice(name, label=name)
+    inputs.str("model", label="Model", description=hint, required=True, view=models)
+
+
+def _categories_input(ctx: Context, inputs: types.Object) -> None:
+    hint = "If the model gives numbers, such as: 0=person; 1=bicycle"
+    forms.text(ctx, inputs, "categories", "Class numbers", hint)
+
+
+def _patches_input(ctx: Context, inputs: types.Object) -> str:
+    """The people to classify, or whole images. Returns the choice so far."""
+    fields = [*choices.people_fields(ctx.dataset), _WHOLE_IMAGE]
+    return forms.choice(ctx, inputs, "patches_field", "Classify", fields, default=forms.usual(fields, "ground_truth"))
+
+
+def _classify(ctx: Context, function: Callable[..., PredictionRun], progress: Report) -> Result:
+    options = forms.without_hidden_overwrite(ctx, arguments(ctx, function))
+    # `arguments` drops a None as blank, but here it has a meaning: the whole image.
+    if "patches_field" in ctx.params and ctx.params["patches_field"] in (None, _WHOLE_IMAGE):
+        options["patches_field"] = None
+    return _result(function(ctx.target_view(), **options, progress=progress))
+
+
 class ApplyDetector(FairnessOperator):
     NAME = "apply_detector"
     LABEL = "Run a detector"
@@ -52,20 +83,44 @@ class ApplyDetector(FairnessOperator):
 
     def form(self, ctx: Context, inputs: types.Object) -> None:
         forms.target(ctx, inputs, "Run on")
-        models = types.AutocompleteView(allow_user_input=True)
-        for name in choices.detectors():
-            models.add_choice(name, label=name)
-        hint = "An Ultralytics name or file (AGPL), hf:ORG/NAME, or a FiftyOne zoo name"
-        inputs.str("model", label="Model", description=hint, required=True, view=models)
+        hint = "An Ultralytics name or file (AGPL), hf:ORG/NAME, a FiftyOne zoo name, or your own as FILE.py:NAME"
+        _model_input(ctx, inputs, choices.detectors(), hint)
         inputs.str("label_field", label="Field", description="Where to store the predictions", required=True)
+        hint = "By default all are stored. An open-vocabulary model, such as OWL-ViT, needs them to search for"
+        forms.several(inputs, "classes", "Classes", ["person"], hint, free=True)
         if forms.more_options(ctx, inputs):
-            forms.several(inputs, "classes", "Classes to store", ["person"], "By default all", free=True)
+            _categories_input(ctx, inputs)
+            inputs.str("prompt", label="Prompt", description="For an open-vocabulary model, such as: a photo of a {}")
             inputs.int("image_size", label="Input size", min=32, description="By default the model's own")
             _running_options(ctx, inputs)
 
     def run(self, ctx: Context, progress: Report) -> Result:
         options = forms.without_hidden_overwrite(ctx, arguments(ctx, fof.apply_detector))
         return _result(fof.apply_detector(ctx.target_view(), **options, progress=progress))
+
+    def __call__(self, samples: Any, model: Any, *, label_field: str, delegate: bool = False, **options: Any) -> Any:
+        return self.call(samples, {"model": model, "label_field": label_field, "delegate": delegate, **options})
+
+
+class ApplyClassifier(FairnessOperator):
+    NAME = "apply_classifier"
+    LABEL = "Run a classifier"
+    ICON = "label"
+    RISK = types.RiskLevel.DANGEROUS
+
+    def form(self, ctx: Context, inputs: types.Object) -> None:
+        forms.target(ctx, inputs, "Run on")
+        _model_input(ctx, inputs, _SUGGESTED_CLASSIFIERS, "hf:ORG/NAME, timm:NAME, or your own as FILE.py:NAME")
+        _patches_input(ctx, inputs)
+        inputs.str("label_field", label="Field", description="Where to store the class", required=True)
+        _categories_input(ctx, inputs)
+        if forms.more_options(ctx, inputs):
+            hint = "For a torch module, FILE.py:NAME of what turns a picture into its tensor"
+            forms.text(ctx, inputs, "transform", "Transform", hint)
+            _running_options(ctx, inputs)
+
+    def run(self, ctx: Context, progress: Report) -> Result:
+        return _classify(ctx, fof.apply_classifier, progress)
 
     def __call__(self, samples: Any, model: Any, *, label_field: str, delegate: bool = False, **options: Any) -> Any:
         return self.call(samples, {"model": model, "label_field": label_field, "delegate": delegate, **options})
@@ -79,11 +134,9 @@ class ApplyClip(FairnessOperator):
 
     def form(self, ctx: Context, inputs: types.Object) -> None:
         forms.target(ctx, inputs, "Run on")
-        hint = "ARCHITECTURE:WEIGHTS, hf-hub:ORG/NAME or local-dir:FOLDER"
+        hint = "ARCHITECTURE:WEIGHTS, hf-hub:ORG/NAME or local-dir:FOLDER; or hf:ORG/NAME for one from transformers"
         inputs.str("model", label="open_clip model", description=hint, default=DEFAULT_MODEL)
-        fields = [*choices.people_fields(ctx.dataset), _WHOLE_IMAGE]
-        usual_field = forms.usual(fields, "ground_truth")
-        patches_field = forms.choice(ctx, inputs, "patches_field", "Classify", fields, default=usual_field)
+        patches_field = _patches_input(ctx, inputs)
         inputs.str("label_field", label="Field", description="Where to store the class", default="clip")
         inputs.str("prompt", label="Prompt", default=DEFAULT_PROMPT)
         _classes_input(ctx, inputs, "ground_truth" if patches_field == _WHOLE_IMAGE else patches_field)
@@ -92,11 +145,7 @@ class ApplyClip(FairnessOperator):
             _running_options(ctx, inputs)
 
     def run(self, ctx: Context, progress: Report) -> Result:
-        options = forms.without_hidden_overwrite(ctx, arguments(ctx, fof.apply_clip))
-        # `arguments` drops a None as blank, but here it has a meaning: the whole image.
-        if "patches_field" in ctx.params and ctx.params["patches_field"] in (None, _WHOLE_IMAGE):
-            options["patches_field"] = None
-        return _result(fof.apply_clip(ctx.target_view(), **options, progress=progress))
+        return _classify(ctx, fof.apply_clip, progress)
 
     def __call__(
         self,

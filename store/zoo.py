@@ -13,7 +13,12 @@ from fiftyone_fairness.core import masks
 from fiftyone_fairness.core.provenance import Provenance
 from fiftyone_fairness.core.records import MIN_STORED_CONFIDENCE, Label
 from fiftyone_fairness.errors import FairnessError
-from fiftyone_fairness.models.base import BackEnd, DetectorSettings, Job, choose_device
+from fiftyone_fairness.models import torchvision_detectors, yolo
+from fiftyone_fairness.models.base import BackEnd, DetectorSettings, Job, check_classes, choose_device
+from fiftyone_fairness.store import private, zoo_names
+
+# What a zero-shot model from transformers searches for if it is given no classes.
+_PLACEHOLDER_CLASSES = ("LABEL_0", "LABEL_1")
 
 
 def names() -> list[str]:
@@ -25,18 +30,30 @@ class ZooDetector:
     def __init__(self, model: str | fo.Model, settings: DetectorSettings) -> None:
         if isinstance(model, str):
             name = model
-            self.model = _load(model, settings.device)
+            self.model = _load(model, settings)
         else:
             name = f"{type(model).__module__}.{type(model).__qualname__}"
             self.model = model
-        self.wanted = settings.classes
+        self.settings = settings
+        self.network = private.network_of(self.model)
         self.config: Any = getattr(self.model, "config", None)
         self.device = str(getattr(self.model, "device", "cpu"))
+        classes = tuple(getattr(self.model, "classes", None) or ())
+        if classes == _PLACEHOLDER_CLASSES and hasattr(self.model, "text_prompts"):
+            raise FairnessError(
+                f"{name} was loaded without classes, so it would search for {classes[0]!r}. Load it with "
+                "classes=[...], or give its zoo name and classes here."
+            )
+        if classes:
+            check_classes(settings.classes, classes, name)
         self.identity = Provenance(
             name,
             library=f"{BACK_END.library} {fo.__version__}",
             weights=_describe(self.config),
-            classes=tuple(getattr(self.model, "classes", None) or ()),
+            classes=classes,
+            image_size=torchvision_detectors.input_size(self.network, settings.image_size),
+            # FiftyOne's models would scale their boxes to pixels in half precision too, which rounds them.
+            half=False,
         )
 
     def prepare(self, job: Job) -> np.ndarray:
@@ -47,6 +64,7 @@ class ZooDetector:
         with contextlib.ExitStack() as stack:
             if hasattr(self.config, "confidence_thresh"):
                 stack.enter_context(fo.core.utils.SetAttributes(self.config, confidence_thresh=MIN_STORED_CONFIDENCE))
+            stack.enter_context(torchvision_detectors.adjusted(self.network, self.settings.image_size))
             stack.enter_context(self.model)
             if len({image.shape for image in batch}) > 1:
                 outputs = [self.model.predict(image) for image in batch]
@@ -59,13 +77,20 @@ class ZooDetector:
             return []
         if not isinstance(output, fo.Detections):
             raise FairnessError(f"{self.identity.model} gives {type(output).__name__}, not Detections. Use a detector.")
-        wanted = [detection for detection in output.detections if self.wanted is None or detection.label in self.wanted]
-        return [_label(detection) for detection in wanted]
+        return [_label(detection) for detection in output.detections if self.settings.keeps(detection.label)]
 
 
-def _load(name: str, device: str) -> fo.Model:
+def _load(name: str, settings: DetectorSettings) -> fo.Model:
+    listed = zoo_names.ZooEntry(name)
+    options: dict[str, Any] = {"device": choose_device(settings.device), "cache": False}
+    if listed.takes_prompts and settings.classes:
+        options["classes"] = list(settings.classes)
+    if listed.from_ultralytics:
+        yolo.import_ultralytics()
+        # The zoo looks for a distribution named "ultralytics", and our extra installs the headless one.
+        options["ensure_requirements"] = False
     try:
-        return foz.load_zoo_model(name, device=choose_device(device), cache=False)
+        return foz.load_zoo_model(name, **options)
     except Exception as error:  # each zoo model fails in its own library's way
         raise FairnessError(f"The zoo model {name} cannot be loaded: {error}") from error
 
@@ -108,5 +133,4 @@ BACK_END = BackEnd(
     load=ZooDetector,
     names=names,
     runs_on_workers=False,
-    ignores=("half", "image_size"),
 )

@@ -111,7 +111,9 @@ def _require_same_model(field: PredictionField, record: Provenance) -> None:
 
 def _differences(earlier: Provenance, later: Provenance) -> list[str]:
     stored = earlier.to_json()
-    return [key for key, value in later.to_json().items() if key not in _INCIDENTAL and stored.get(key) != value]
+    # A run without categories lists none, and yet differs from one that had them.
+    wanted = {"categories": None, **later.to_json()}
+    return [key for key, value in wanted.items() if key not in _INCIDENTAL and stored.get(key) != value]
 
 
 def _jobs(images: Sequence[StoredImage], place: Place, done: set[Target], alteration: str | None) -> list[Job]:

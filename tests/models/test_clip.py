@@ -81,7 +81,7 @@ def test_a_model_without_weights_is_refused(dataset, tmp_path):
 def test_openais_weights_get_their_own_activation(name):
     import open_clip
 
-    architecture, tag = clip._split(name, open_clip)
+    architecture, tag = clip.split_name(name, open_clip)
 
     assert (architecture, tag) == ("ViT-B-32-quickgelu", "openai")
     assert open_clip.get_pretrained_cfg(architecture, tag)["quick_gelu"]

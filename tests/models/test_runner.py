@@ -17,6 +17,7 @@ JOBS = [Job(str(i), str(i)) for i in range(40)]
 class Doubler:
     device: str
     room: int = 99
+    error: Exception | None = None
 
     def __post_init__(self):
         self.identity, self.sizes = {}, []
@@ -26,7 +27,9 @@ class Doubler:
 
     def predict(self, batch):
         if len(batch) > self.room:
-            raise RuntimeError("CUDA out of memory")
+            import torch
+
+            raise self.error or torch.cuda.OutOfMemoryError()
         self.sizes.append(len(batch))
         time.sleep(0.01)
         return [2 * number for number in batch]
@@ -43,6 +46,15 @@ def test_a_batch_shrinks_when_memory_runs_out():
     assert max(model.sizes) == 4
     with pytest.raises(FairnessError, match="One image does not fit"):
         results(engines.LocalEngine([Doubler("cuda:0", room=0)]), 16)
+
+
+def test_a_plain_error_shrinks_the_batch_on_mps_and_is_never_taken_for_lack_of_memory():
+    error = RuntimeError("out of memory, or perhaps not")
+
+    assert results(engines.LocalEngine([Doubler("mps", 5, error)]), 16) == list(range(0, 80, 2))
+    for device, room in (("mps", 0), ("cpu", 5)):
+        with pytest.raises(RuntimeError, match="perhaps not"):
+            results(engines.LocalEngine([Doubler(device, room, error)]), 16)
 
 
 def test_every_gpu_gets_a_copy_and_a_share(monkeypatch):

@@ -13,6 +13,8 @@ from pathlib import Path
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser() / "fiftyone-fairness" / "tests"
 DETR = "facebook/detr-resnet-50"
 SIGLIP = "google/siglip-base-patch16-224"
+OWL_VIT = "google/owlvit-base-patch32"
+RESNET = "timm/resnet18.a1_in1k"
 
 
 class UnavailableError(Exception):
@@ -23,7 +25,7 @@ def from_hub(repository):
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(repository, allow_patterns=["*.json", "*.safetensors", "*.model"]))
+        return Path(snapshot_download(repository, allow_patterns=["*.json", "*.safetensors", "*.model", "*.txt"]))
     except OSError as error:
         raise UnavailableError(f"{repository} cannot be downloaded: {error}") from error
 
