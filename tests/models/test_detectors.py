@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 from pathlib import Path
 
@@ -161,10 +162,14 @@ def test_a_zoo_name_and_a_fiftyone_model_run(fo, photos, trained, monkeypatch):
     monkeypatch.setattr("fiftyone.utils.transformers.DEFAULT_DETECTION_PATH", str(trained("from_hub", DETR)))
     view = photos.limit(2)
 
-    fof.apply_detector(view, fou.convert_ultralytics_model(YOLO(trained("yolo"))), label_field="model")
-    with pytest.warns(fof.FairnessWarning, match="image_size has no effect on a FiftyOne zoo name"):
-        fof.apply_detector(view, "detection-transformer-torch", label_field="zoo", image_size=320)
+    converted = fou.convert_ultralytics_model(YOLO(trained("yolo")))
+    with pytest.warns(fof.FairnessWarning, match="image_size has no effect"):
+        fof.apply_detector(view, converted, label_field="model", image_size=320)
+    fof.apply_detector(view, "detection-transformer-torch", label_field="zoo")
+    smaller = fof.apply_detector(view.limit(1), "detection-transformer-torch", label_field="smaller", image_size=320)
 
+    assert smaller.provenance["model"] == "detection-transformer-torch"
+    assert smaller.provenance["image_size"]["shortest_edge"] == 320
     assert fof.evaluate(view, "model", person_labels=["Normal", "Fall"]).estimate(metric="ar50").value == 1
     assert fof.evaluate(view, "zoo").estimate(metric="ar50").value == 1
     assert min(view.values("zoo.detections.confidence", unwind=True)) < 0.05
@@ -190,6 +195,37 @@ def test_random_weights_and_missing_models_are_refused(dataset, tmp_path):
         with pytest.raises(fof.FairnessError, match=message):
             fof.apply_detector(dataset, model, label_field="new")
     assert not dataset.has_field("new")
+
+
+@pytest.mark.parametrize("file", ["notes.txt", "broken.pt", "broken.onnx", "folder"])
+def test_a_file_that_is_no_model_is_refused(dataset, tmp_path, file):
+    if file == "folder":
+        (tmp_path / file).mkdir()
+    else:
+        (tmp_path / file).write_text("not a model")
+
+    with pytest.raises(fof.FairnessError, match=f"{file} cannot be loaded as an Ultralytics model"):
+        fof.apply_detector(dataset, tmp_path / file, label_field="new")
+
+
+def test_an_export_gets_photos_at_the_size_it_was_made_for(photos, trained, tmp_path):
+    from ultralytics import YOLO
+
+    shutil.copyfile(trained("yolo"), tmp_path / "fall.pt")
+    exported = YOLO(tmp_path / "fall.pt").export(format="onnx", imgsz=960, simplify=False)
+    sample = photos.first()
+    image, sample.filepath = Image.open(sample.filepath), str(tmp_path / "large.png")
+    image.resize((image.width * 3, image.height * 3)).save(sample.filepath)
+    sample.save()
+
+    with pytest.warns(fof.FairnessWarning, match="exported for 960 pixels"):
+        run = fof.apply_detector(photos.limit(1), exported, label_field="onnx", image_size=640)
+
+    theirs = YOLO(exported).predict(sample.filepath, conf=0.001, verbose=False)[0].boxes
+    ours = photos.first().onnx.detections
+    assert (run.provenance["image_size"], len(ours) > 0) == (960, True)
+    np.testing.assert_allclose([detection.confidence for detection in ours], theirs.conf, atol=1e-4)
+    np.testing.assert_allclose(corners(ours), theirs.xyxyn, atol=2e-3)
 
 
 def test_a_run_continues_but_never_mixes_two_models_or_settings(dataset, trained):
