@@ -3,8 +3,6 @@
 import { useKept } from "./kept.js";
 import { pickedKeys, withPicked } from "./state.js";
 
-export { useKept };
-
 const { createContext, useCallback, useContext, useEffect, useRef, useState } = window.React;
 
 /** Everything that follows from the state. `useSessionOf` in `session.js` lists what it holds. */
