@@ -1,0 +1,1 @@
+"""Slices: people who look alike to an embedding model, and on whom the audited model does worse."""

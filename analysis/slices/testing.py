@@ -1,0 +1,179 @@
+"""Which candidates are worse than the search alone would make them look.
+
+A quick score ranks all the candidates at once. The best then face the test and the interval that every other gap does,
+at a level that allows for the search. That level comes from a multiplier bootstrap of the largest score.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse, special
+
+from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
+from fiftyone_fairness.analysis.results import MIN_PEOPLE, Gap
+from fiftyone_fairness.analysis.scope import Scope, to_gaps
+from fiftyone_fairness.analysis.slices.candidates import Candidates
+from fiftyone_fairness.analysis.stats.intervals import compact
+
+MOST_SLICES = 8
+# The 5% by which the intervals may miss is spent mostly on the end near 0, which decides what is reported.
+_NEAR_TAIL, _FAR_TAIL = 0.045, 0.005
+_DRAWS, _DRAWS_AT_ONCE = 600, 40
+# The search is given up once this many draws beat the best score, as that can then hardly be in the top 4.5%.
+_HOPELESS = 12
+_MOST_RIVALS = 60
+_MOST_OVERLAP = 0.25
+
+
+@dataclass(frozen=True)
+class Confirmed:
+    """A candidate, and its gap with a simultaneous interval and a corrected p-value."""
+
+    candidate: int
+    gap: Gap
+
+
+def confirm(
+    candidates: Candidates, scope: Scope, rows: Ints, clusters: Ints, strata: Ints, seed: int
+) -> list[Confirmed]:
+    """The slices that survive, strongest first.
+
+    Args:
+        rows: for each of the candidates' rows, its position in the scope. `clusters` and `strata` line up with it.
+    """
+    search = _Search(candidates, scope, rows, compact(clusters), compact(strata))
+    remaining = np.ones(len(rows), dtype=bool)
+    maxima = search.largest_by_chance(np.random.default_rng(seed))
+    confirmed: list[Confirmed] = []
+    while maxima is not None and len(confirmed) < MOST_SLICES:
+        strongest = next(search.passing(remaining, maxima), None)
+        if strongest is None:
+            break
+        confirmed.append(strongest)
+        remaining &= ~candidates.rows_in(strongest.candidate)
+    return confirmed
+
+
+class _Search:
+    def __init__(self, candidates: Candidates, scope: Scope, rows: Ints, clusters: Ints, strata: Ints) -> None:
+        self.candidates = candidates
+        self.metric = scope.metric
+        self.clusters = clusters
+        self.strata = strata
+        scores = scope.units.scores[rows].astype(float)
+        self.badness = -self.metric.sign * scores
+        self.sample = scope.sample_of(scores, clusters, strata)
+        self.n_anchors = len(candidates.space.anchors)
+        self.sizes = self._totals(np.ones(len(rows)))
+
+    def largest_by_chance(self, rng: np.random.Generator) -> Floats | None:
+        """Draws of the largest score if no slice were real. None as soon as they show that none can survive."""
+        everyone = np.ones(len(self.badness), dtype=bool)
+        best = self._scores(everyone).max()
+        if best <= 0:
+            return None
+        sums = []
+        for part in self._chance_sums(self._residuals(everyone), rng):
+            sums.append(part)
+            if len(sums) == 1 and np.count_nonzero(_largest_standardised(part) > best) >= _HOPELESS:
+                return None
+        return _largest_standardised(np.hstack(sums))
+
+    def passing(self, remaining: Bools, maxima: Floats) -> Iterator[Confirmed]:
+        """The candidates that survive both as they are, and without the rows of the slices found so far."""
+        # With very few candidates the draws are rough, and one test alone sets a floor.
+        threshold = max(np.quantile(maxima, 1 - _NEAR_TAIL, method="higher"), special.ndtri(1 - _NEAR_TAIL))
+        tail = float(special.ndtr(-threshold))
+        for candidate in self._best_first(remaining, threshold):
+            inside = self.candidates.rows_in(candidate)
+            if not remaining.all() and not self._survives(inside & remaining, ~inside & remaining, tail):
+                continue
+            if self._survives(inside, ~inside, tail):
+                yield Confirmed(candidate, self._simultaneous_gap(inside, tail, maxima))
+
+    def _best_first(self, remaining: Bools, threshold: float) -> list[int]:
+        """The candidates that may survive, with the one first that is expected to match the true slice best.
+
+        The highest score is partly luck. The candidate that overlaps most with all the high scorers is steadier.
+        """
+        scores = self._scores(remaining)
+        is_new = self._totals(remaining) >= (1 - _MOST_OVERLAP) * self.sizes
+        hopeful = np.flatnonzero(is_new & (scores >= threshold))
+        if len(hopeful) == 0:
+            return []
+        # Rows of large clusters say less than their number suggests.
+        cluster_sizes = self._totals(np.bincount(self.clusters)[self.clusters])[hopeful] / self.sizes[hopeful]
+        evidence = scores[hopeful] ** 2 / 2 / (1 + self.sample.correlation * (cluster_sizes - 1))
+        strongest = np.argsort(-evidence, kind="stable")[:_MOST_RIVALS]
+        rivals = hopeful[strongest]
+        # The square root of the likelihood allows for no candidate being exactly right.
+        belief = np.exp((evidence[strongest] - evidence.max()) / 2)
+        members = self.candidates.members[rivals].toarray()
+        shared = (members * np.bincount(self.candidates.anchor_of, minlength=self.n_anchors)) @ members.T
+        f1 = 2 * shared / (self.sizes[rivals, None] + self.sizes[rivals])
+        return rivals[np.argsort(-(f1 @ belief), kind="stable")].tolist()
+
+    def _scores(self, among: Bools) -> Floats:
+        """By how many standard errors each candidate is worse than others of its strata, were the rows independent."""
+        residuals = self._residuals(among)
+        stratum_sizes = np.maximum(np.bincount(self.strata, among), 1)
+        counts = self.candidates.members @ self._by_anchor(among.astype(float), self.strata)
+        sizes = self._totals(among)
+        information = sizes - counts.power(2) @ (1 / stratum_sizes)
+        # A variance a third of the way from everyone's to the candidate's makes this the root of a likelihood ratio.
+        squares = np.square(residuals)
+        variance = (2 * squares.sum() / max(among.sum(), 1) + self._totals(squares) / np.maximum(sizes, 1)) / 3
+        testable = (information >= MIN_PEOPLE / 2) & (variance > 1e-18)
+        scores = np.zeros(len(sizes))
+        scores[testable] = self._totals(residuals)[testable] / np.sqrt(information[testable] * variance[testable])
+        return scores
+
+    def _chance_sums(self, residuals: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+        """Each candidate's excess when each cluster's residuals are multiplied by a normal draw; a column a draw."""
+        by_anchor = self._by_anchor(residuals, self.clusters).astype(np.float32)
+        stratum_sizes = np.bincount(self.strata)[self.strata]
+        stratum_means = sparse.csr_array((residuals / stratum_sizes, (self.strata, self.clusters)), dtype=np.float32)
+        anchor_strata = self._by_anchor(np.ones(len(residuals)), self.strata).astype(np.float32)
+        for _ in range(_DRAWS // _DRAWS_AT_ONCE):
+            multipliers = rng.standard_normal((by_anchor.shape[1], _DRAWS_AT_ONCE), dtype=np.float32)
+            excess = by_anchor @ multipliers - anchor_strata @ (stratum_means @ multipliers)
+            yield self.candidates.members @ excess
+
+    def _survives(self, inside: Bools, outside: Bools, tail: float) -> bool:
+        """Both the test and the interval must rule out 0, so that a slice never contradicts itself."""
+        if min(np.count_nonzero(np.bincount(self.clusters[side])) for side in (inside, outside)) < MIN_PEOPLE:
+            return False
+        (gap,) = to_gaps(self.metric, [self.sample.contrast(inside, outside)], 1 - 2 * tail)
+        is_worse = gap.high < 0 if self.metric.higher_is_better else gap.low > 0
+        return is_worse and gap.p_value / 2 <= tail and not gap.too_small
+
+    def _simultaneous_gap(self, inside: Bools, near_tail: float, maxima: Floats) -> Gap:
+        contrast = self.sample.contrast(inside, ~inside)
+        (near,) = to_gaps(self.metric, [contrast], 1 - 2 * near_tail)
+        # The draws are too few to place so small a tail, so Bonferroni's bound does.
+        (far,) = to_gaps(self.metric, [contrast], 1 - 2 * _FAR_TAIL / len(self.candidates))
+        one_sided = near.p_value / 2
+        by_draws = (1 + np.count_nonzero(maxima >= -special.ndtri(one_sided))) / (1 + len(maxima))
+        gap = replace(near, p_value=float(min(by_draws, one_sided * len(self.candidates))))
+        return replace(gap, low=far.low) if self.metric.higher_is_better else replace(gap, high=far.high)
+
+    def _residuals(self, among: Bools) -> Floats:
+        """How much worse each of these rows is than the mean of its stratum. The other rows have 0."""
+        means = np.bincount(self.strata, self.badness * among) / np.maximum(np.bincount(self.strata, among), 1)
+        return np.where(among, self.badness - means[self.strata], 0)
+
+    def _totals(self, values: np.ndarray) -> Floats:
+        """The sum over each candidate's rows."""
+        return self.candidates.members @ np.bincount(self.candidates.anchor_of, values, self.n_anchors)
+
+    def _by_anchor(self, values: Floats, codes: Ints) -> sparse.csr_array:
+        """The sum over the rows of each anchor and each code."""
+        shape = (self.n_anchors, int(codes.max()) + 1)
+        return sparse.csr_array((values, (self.candidates.anchor_of, codes)), shape=shape)
+
+
+def _largest_standardised(sums: Floats) -> Floats:
+    """For each draw, the largest of the candidates' sums over their cluster-robust standard errors."""
+    errors = np.sqrt(np.square(sums).mean(axis=1, keepdims=True))
+    return (sums / np.maximum(errors, 1e-12)).max(axis=0)
