@@ -19,10 +19,10 @@ from fiftyone_fairness.evaluators.shared.clusters import SUBJECT
 from fiftyone_fairness.evaluators.shared.labels import SECOND_CLASS
 from fiftyone_fairness.evaluators.shared.rows import CROWD_FLAGS, SceneRows
 
-BOOKKEEPING = (SECOND_CLASS, *CROWD_FLAGS, "ignore", "person_id", SUBJECT, "index", "instance")
+BOOKKEEPING = (SECOND_CLASS, *CROWD_FLAGS, "ignore", "difficult", "person_id", SUBJECT, "index", "instance")
 """Attributes of a label that evaluators read for their own ends."""
-UNREAD = ("skin_tone_votes", "skin_tone_na_votes", "marked_na", "keypoints", "coco_id")
-"""What loaders keep that is no attribute, and is not even read unless it is asked for."""
+UNREAD = ("skin_tone_votes", "skin_tone_na_votes", "marked_na", "keypoints", "coco_id", "tags")
+"""What is no attribute, and is not even read, unless it is asked for. Tags may mark the model's own failures."""
 
 _NOT_ABOUT_PEOPLE = {fold_name(name) for name in (*UNREAD, "num_keypoints", "supercategory", "frame_number")}
 _MOST_DETECTED_VALUES = 60
