@@ -1,6 +1,7 @@
 """A batch as the user gives it, with a dict for each image. Every error names the batch and the image."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,18 +19,20 @@ Categories = Mapping[int, str] | None
 
 ONLY_OF_LABELS = (*CROWD_FLAGS, *IGNORE_FLAGS, SECOND_CLASS)
 """Evaluators look for these on the labels, so a single value stands for each label's."""
-_SCALARS = (str, int, float, type(None))
+_SCALARS = (str, int, float, bool, type(None))
+_PLAIN_TYPES = frozenset(_SCALARS)
 
 
 def to_numpy(value: Any) -> NDArray[Any]:
     """A tensor is known by its methods, so that this works without torch."""
     if not hasattr(value, "detach"):
         return np.asarray(value)
-    tensor = value.detach().cpu()
-    # NumPy has no bfloat16.
-    if tensor.is_floating_point() and tensor.element_size() < 4:
-        tensor = tensor.float()
-    return tensor.numpy()
+    try:
+        return value.numpy()
+    except (TypeError, RuntimeError):
+        # It is on another device, has gradients, or is of a type that NumPy lacks, such as bfloat16.
+        tensor = value.detach().cpu()
+        return (tensor.double() if tensor.is_floating_point() else tensor).numpy()
 
 
 def to_python(value: Any) -> Any:
@@ -37,6 +40,8 @@ def to_python(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, list | tuple):
+        if _PLAIN_TYPES.issuperset(map(type, value)):
+            return list(value)
         return [to_python(item) for item in value]
     return value
 
@@ -59,6 +64,7 @@ class Side:
         self.role = role
         self.batch_number = batch_number
         self.counts = [0] * len(dicts)
+        self._arrays: dict[str, list[NDArray[Any]]] = {}
 
     def __len__(self) -> int:
         return len(self.dicts)
@@ -71,13 +77,17 @@ class Side:
 
     def images(self) -> Ints:
         """Each label's image."""
-        return np.repeat(np.arange(len(self)), self.counts)
+        return np.arange(len(self)).repeat(self.counts)
 
     def count_by(self, key: str) -> None:
         """Take each image's number of labels from the length of this key's value."""
-        for image in range(len(self)):
-            shape = self.array(image, key).shape
-            self.counts[image] = shape[0] if shape else 1
+        self.counts = [len(array) if array.ndim else 1 for array in self.arrays(key)]
+
+    def arrays(self, key: str) -> list[NDArray[Any]]:
+        """Every image's value, converted once."""
+        if key not in self._arrays:
+            self._arrays[key] = [self.array(image, key) for image in range(len(self.dicts))]
+        return self._arrays[key]
 
     def array(self, image: int, key: str) -> NDArray[Any]:
         item = self.dicts[image]
@@ -90,28 +100,31 @@ class Side:
 
     def numbers(self, key: str, *shape: int, finite: bool = True) -> Floats:
         """The numbers of every label in the batch, where each label's have this shape."""
-        parts = [np.zeros((0, *shape))]
-        for image, count in enumerate(self.counts):
-            array = self.array(image, key)
+        parts = []
+        for image, (array, count) in enumerate(zip(self.arrays(key), self.counts, strict=True)):
             if count == 0 and array.size == 0:
                 continue
-            if not shape and array.size == count:
-                array = array.reshape(count)
-            elif count == 1 and array.shape == shape:
-                array = array[None]
             if array.shape != (count, *shape):
-                raise self.error(image, f"{key!r} has the shape {array.shape}. Give it the shape {(count, *shape)}.")
+                array = self._reshaped(image, key, array, (count, *shape))
             if array.dtype.kind not in "biuf":
                 raise self.error(image, f"{key!r} holds {shorten(repr(array.tolist()), 60)}. Give numbers.")
             parts.append(array)
-        numbers = np.concatenate(parts, dtype=float)
+        numbers = np.concatenate(parts).astype(float) if parts else np.zeros((0, *shape))
         if finite:
             self.refuse(~np.isfinite(numbers), key, numbers, "Give finite numbers.")
         return numbers
 
+    def _reshaped(self, image: int, key: str, array: NDArray[Any], wanted: tuple[int, ...]) -> NDArray[Any]:
+        """A column may stand for a flat array, and a single label's numbers need no axis for the labels."""
+        is_column = len(wanted) == 1 and array.size == wanted[0]
+        if is_column or (1, *array.shape) == wanted:
+            return array.reshape(wanted)
+        raise self.error(image, f"{key!r} has the shape {array.shape}. Give it the shape {wanted}.")
+
     def shares(self, key: str) -> Floats:
-        numbers = self.numbers(key)
-        self.refuse((numbers < 0) | (numbers > 1), key, numbers, "Give numbers from 0 to 1, as after a sigmoid.")
+        numbers = self.numbers(key, finite=False)
+        are_shares = (numbers >= 0) & (numbers <= 1)
+        self.refuse(~are_shares, key, numbers, "Give numbers from 0 to 1, as after a sigmoid.")
         return numbers
 
     def refuse(self, wrong: NDArray[np.bool_], key: str, values: NDArray[Any], fix: str) -> None:
@@ -126,8 +139,7 @@ class Side:
     def class_names(self, key: str, categories: Categories) -> NDArray[np.object_]:
         """Each label's class. Numbers are named by `categories`, or else by their digits."""
         cells = []
-        for image, count in enumerate(self.counts):
-            array = self.array(image, key)
+        for image, (array, count) in enumerate(zip(self.arrays(key), self.counts, strict=True)):
             if array.size != count:
                 raise self.error(image, f"{key!r} has the shape {array.shape}. Give it the shape {(count,)}.")
             cells += array.ravel().tolist()
@@ -135,7 +147,7 @@ class Side:
         names = {}
         for cell in set(cells):
             names[cell] = class_name(cell, categories)
-        named = np.array([names[cell] for cell in cells], dtype=object)
+        named = np.array(list(map(names.__getitem__, cells)), dtype=object)
         if None in names.values():
             fix = "Give a name, or a whole number." if categories is None else "Add it to `categories`."
             self.refuse(np.equal(named, None), key, np.array(cells, dtype=object), fix)  # type: ignore[call-overload]
@@ -144,6 +156,9 @@ class Side:
     def ids(self) -> list[ImageId] | None:
         if not self.has(IMAGE_ID):
             return None
+        given: list[Any] = [item.get(IMAGE_ID) for item in self.dicts]
+        if {int, str}.issuperset(map(type, given)):
+            return given
         ids = []
         for image in range(len(self)):
             array = self.array(image, IMAGE_ID)
@@ -160,6 +175,9 @@ class Side:
         keys = set().union(*self.dicts)
         of_labels, of_images = {}, {}
         for name in dict.fromkeys([*required, *(name for name in optional if name in keys)]):
+            if (plain_cells := self._plain_cells(name)) is not None:
+                of_labels[name] = plain_cells
+                continue
             label_cells, image_cells = [], []
             for image, count in enumerate(self.counts):
                 value = self._attribute(image, name, is_required=name in required)
@@ -170,6 +188,14 @@ class Side:
             if any(cell is not None for cell in image_cells):
                 of_images[name] = image_cells
         return of_labels, of_images
+
+    def _plain_cells(self, name: str) -> list[Any] | None:
+        """The quick way for the usual case, in which every image has a list of plain values, one for each label."""
+        values: list[Any] = [item.get(name) for item in self.dicts]
+        if set(map(type, values)) != {list} or list(map(len, values)) != self.counts:
+            return None
+        cells = list(chain.from_iterable(values))
+        return cells if _PLAIN_TYPES.issuperset(map(type, cells)) else None
 
     def _attribute(self, image: int, name: str, *, is_required: bool) -> Any:
         item, count = self.dicts[image], self.counts[image]

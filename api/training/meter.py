@@ -58,7 +58,7 @@ class Meter:
     It keeps each person's attributes and box, and each prediction's class, score and overlaps. It keeps no tensor,
     mask, pose or predicted box. It can be pickled. `docs/training.md` lists the keys of a batch.
 
-    The attributes `settings`, `tallies`, `ids` and `digests` serve the package, and may change in any release.
+    The attributes `settings`, `tallies`, `ids` and `places` serve the package, and may change in any release.
 
     Args:
         attributes: the keys of the targets to group by.
@@ -121,8 +121,9 @@ class Meter:
             return
         ids = true.ids() or []
         _require_same_images(predicted, ids)
-        tally = reader.read(predicted, true, self.settings)
-        self._add([tally], ids, tally.truth_digests() if ids else [], f"Batch {number}")
+        with no_garbage_collection():
+            tally = reader.read(predicted, true, self.settings)
+        self._add([tally], ids, f"Batch {number}")
 
     def merge(self, other: "Meter") -> Self:
         """Add what another meter holds, such as that of another process.
@@ -147,8 +148,7 @@ class Meter:
         if differing:
             name = differing[0]
             raise FairnessError(f"One meter has {ours[name]!r} and the other {theirs[name]!r}. Make both alike.")
-        ids, digests = list(other.ids), other.digests
-        self._add(other.tallies, ids, [digests[str(image_id)] for image_id in ids], "The other meter")
+        self._add(other.tallies, other.ids, "The other meter")
         return self
 
     def compute(self) -> Audit:
@@ -183,26 +183,31 @@ class Meter:
         """
         self.tallies: list[Tally] = []
         self.ids: list[ImageId] = []
-        self.digests: dict[str, int] = {}
+        # The batch in which each id came first, and its position there.
+        self.places: dict[str, tuple[Tally, int]] = {}
 
     def __repr__(self) -> str:
-        n_images = len(self.digests) or sum(map(len, self.tallies))
+        n_images = len(self.places) or sum(map(len, self.tallies))
         return f"<Meter for {self.settings.task_name}: {counted(n_images, 'image')}>"
 
-    def _add(self, added: Sequence[Tally], ids: Sequence[ImageId], digests: Sequence[int], source: str) -> None:
+    def _add(self, added: Sequence[Tally], ids: Sequence[ImageId], source: str) -> None:
         """The only step that changes the meter, after the last checks."""
         if added and self.tallies and bool(ids) != bool(self.ids):
             raise FairnessError(f"{source}: only some images have an {IMAGE_ID}. Give every image one, or none.")
-        new_digests: dict[str, int] = {}
-        for name, digest in zip(map(str, ids), digests, strict=True):
-            if self.digests.get(name, digest) != digest or new_digests.setdefault(name, digest) != digest:
+        places = [(tally, image) for tally in added for image in range(len(tally))] if ids else []
+        new_places: dict[str, tuple[Tally, int]] = {}
+        for name, (tally, image) in zip(map(str, ids), places, strict=True):
+            earlier = self.places.get(name) or new_places.get(name)
+            if earlier is None:
+                new_places[name] = (tally, image)
+            elif Tally.truth_of(*earlier) != tally.truth_of(image):
                 raise FairnessError(
                     f"{source}: the {IMAGE_ID} {name} has come before, with other labels or attributes. Give each "
                     "image an id that is unique in the whole dataset."
                 )
         self.tallies += added
         self.ids += ids
-        self.digests |= new_digests
+        self.places |= new_places
 
     def _read(self) -> Input:
         settings = self.settings

@@ -1,5 +1,6 @@
 """A batch of boxes, masks or poses, checked and cut down to its overlaps."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -7,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fiftyone_fairness.api.training.batches import Side
+from fiftyone_fairness.api.training.batches import Side, to_python
 from fiftyone_fairness.api.training.settings import OF_BOXES, Settings
 from fiftyone_fairness.api.training.tallies import Tally
 from fiftyone_fairness.core import masks
 from fiftyone_fairness.core.boxes import Floats
 from fiftyone_fairness.core.columns import Labels, Scenes
 from fiftyone_fairness.core.measured import MeasuredOverlaps
-from fiftyone_fairness.errors import FairnessError
+from fiftyone_fairness.errors import FairnessError, shorten
 from fiftyone_fairness.evaluators import keypoints
 from fiftyone_fairness.evaluators.shared import labels, overlaps
 from fiftyone_fairness.evaluators.shared.rows import CROWD_FLAGS
@@ -49,15 +50,15 @@ def _tally(predictions: Side, targets: Side, settings: Settings, measure: Measur
     sizes = _image_sizes(targets, settings)
 
     # In images of size 1, relative boxes are the boxes in pixels.
-    names = [f"Batch {targets.batch_number}, image {image}" for image in range(len(targets))]
-    scenes = Scenes(np.array(names), names, np.ones_like(sizes), np.ones(len(names), dtype=bool), truth, predicted)
+    names = [f"Batch {targets.batch_number}"] * len(targets)
+    scenes = Scenes(np.array(names), names, np.ones(sizes.shape), np.ones(len(names), dtype=bool), truth, predicted)
     measured, true_boxes = measure(scenes, predictions, targets, settings)
     return Tally(
         sizes=sizes,
         image_fields=image_fields,
         n_labels=np.array(targets.counts),
         labels=truth.labels,
-        boxes=true_boxes / np.tile(sizes, 2)[truth.images],
+        boxes=true_boxes / np.concatenate((sizes, sizes), axis=1)[truth.images],
         label_fields=label_fields,
         answers={},
         n_predictions=np.array(predictions.counts),
@@ -81,21 +82,26 @@ def _shapeless(side: Side, settings: Settings) -> Labels:
 
 def _image_sizes(targets: Side, settings: Settings) -> Floats:
     """Each image's width and height, from `image_size` or else from its masks. NaN where neither tells."""
-    sizes = np.full((len(targets), 2), np.nan)
+    sizes = []
     for image, target in enumerate(targets.dicts):
+        height = width = math.nan
         if IMAGE_SIZE in target:
-            size = targets.array(image, IMAGE_SIZE)
-            if size.shape != (2,) or size.dtype.kind not in "iuf" or not 0 < size.min() <= size.max() < np.inf:
-                raise targets.error(image, f"{IMAGE_SIZE} is {size.tolist()}. Give the height and width in pixels.")
-            sizes[image] = size[::-1]
+            height, width = _stated_size(targets, image)
         elif settings.use_masks and targets.counts[image]:
             height, width = _masks(targets, image).shape[1:]
-            sizes[image] = width, height
         elif targets.counts[image]:
             wanted = [name for name in settings.attributes if name in OF_BOXES and name not in target]
             if wanted:
                 raise targets.error(image, f"{wanted[0]} needs {IMAGE_SIZE!r}. Give the height and width in pixels.")
-    return sizes
+        sizes.append((width, height))
+    return np.array(sizes, dtype=float)
+
+
+def _stated_size(targets: Side, image: int) -> list[float]:
+    match size := to_python(targets.dicts[image][IMAGE_SIZE]):
+        case [int() | float() as height, int() | float() as width] if 0 < height < math.inf and 0 < width < math.inf:
+            return size
+    raise targets.error(image, f"{IMAGE_SIZE} is {shorten(repr(size))}. Give the height and width in pixels.")
 
 
 def _boxes(side: Side) -> Floats:
@@ -103,7 +109,7 @@ def _boxes(side: Side) -> Floats:
     corners = side.numbers(BOXES, 4)
     extents = corners[:, 2:] - corners[:, :2]
     side.refuse(extents < 0, BOXES, corners, "Give corners in pixels: left, top, right and bottom.")
-    return np.hstack((corners[:, :2], extents))
+    return np.concatenate((corners[:, :2], extents), axis=1)
 
 
 def _measure_boxes(

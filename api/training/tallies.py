@@ -4,7 +4,6 @@ Which labels are people, the bins and the best thresholds depend on all the data
 It is cut down to what no later batch can change: who is in it, what was predicted, and how well the two overlap.
 """
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -47,17 +46,19 @@ class Tally:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def truth_digests(self) -> list[int]:
-        """For each image, a number that tells it from another image with the same id."""
-        of_labels = [self.labels.tolist(), self.boxes.tolist(), *_by_name(self.label_fields).values()]
-        of_images = _by_name(self.image_fields)
-        digests = []
-        for image, rows in enumerate(_slices(self.n_labels)):
-            # Whether a batch has a column depends on its other images, so what is blank here is left out.
-            cells = [column[rows] for column in of_labels if any(cell is not None for cell in column[rows])]
-            cells += [column[image] for column in of_images.values() if column[image] is not None]
-            digests.append(zlib.crc32(ascii(cells).encode()))
-        return digests
+    def truth_of(self, image: int) -> str:
+        """An image's labels and attributes, as text that tells it from another image with the same id."""
+        start = int(self.n_labels[:image].sum())
+        rows = slice(start, start + int(self.n_labels[image]))
+        cells = [self.labels[rows].tolist(), self.boxes[rows].tolist()]
+        # Whether a batch has a column depends on its other images, so what is blank here is left out.
+        for name, column in sorted(self.label_fields.items()):
+            if any(cell is not None for cell in column[rows]):
+                cells.append((name, column[rows]))
+        for name, column in sorted(self.image_fields.items()):
+            if column[image] is not None:
+                cells.append((name, column[image]))
+        return repr(cells)
 
     def same_predictions(self, first: Ints, second: Ints) -> list[bool]:
         """Whether each of some images has the predictions of its counterpart, up to the noise of another device."""
@@ -173,10 +174,6 @@ def _joined_columns(parts: Sequence[Columns], lengths: Sequence[int]) -> Columns
 def _picked(columns: Columns, rows: Ints) -> Columns:
     positions = rows.tolist()
     return {name: [cells[row] for row in positions] for name, cells in columns.items()}
-
-
-def _by_name(columns: Columns) -> Columns:
-    return {name: columns[name] for name in sorted(columns)}
 
 
 def _starts(counts: Ints) -> Ints:
