@@ -3,22 +3,20 @@
 Usage: python benchmarks/plan_simulations.py [RUNS]
 """
 
-import functools
 import sys
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from simulations import MAR_ODDS, MAR_STEPS, quantiles, scores
 
-from fiftyone_fairness.analysis import metrics, queries
+from fiftyone_fairness.analysis import metrics, weighting
 from fiftyone_fairness.analysis.attributes import Attribute
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
-from fiftyone_fairness.analysis.plans import drawing, forecast, labelled
-from fiftyone_fairness.errors import quietly
+from fiftyone_fairness.analysis.plans import drawing, forecast
+from fiftyone_fairness.analysis.scope import Scope, to_estimates, to_gaps
 
 PEOPLE_PER_IMAGE = 1.3
-GROUP = {"group": "a"}
+GROUP = {"group": ["a"]}
 
 
 @dataclass(frozen=True)
@@ -39,35 +37,36 @@ class Scenario:
         return everyone - self.gap * (1 - self.share), everyone + self.gap * self.share
 
     def population(self, rng):
-        """A table without attributes, and who is in the group."""
         n = self.people
         images = np.repeat(np.arange(n), rng.geometric(1 / PEOPLE_PER_IMAGE, n))[:n]
         in_group = (rng.random(n) < self.share)[images]
         results = scores(quantiles(rng, images), np.where(in_group, *self.means), self.kind)
-        no_concept = Attribute((), ((),), np.zeros(n, dtype=np.intp))
-        ids = _ids(n)
-        table = Outcomes(
-            "scores", ids, images, {CONCEPT: no_concept}, (metrics.SCORE,), {"score": results}, results == 0
-        )
-        return table, in_group
+        described = {
+            CONCEPT: Attribute((), ((),), np.zeros(n, dtype=np.intp)),
+            "group": Attribute(("rest", "a"), ((0,), (1,)), in_group.astype(np.intp)),
+        }
+        return Outcomes("scores", np.arange(n), images, described, (metrics.SCORE,), {"score": results}, results == 0)
 
     def run(self, rng):
-        """One population's weighted estimate and gap, the forecast margin, and the gap of as many labels at random."""
-        table, in_group = self.population(rng)
-        draw = drawing.draw(table, self.labels, int(rng.integers(2**31)))
-        asked = draw.asked().tolist()
-        answers = {"group": {row_id: "a" if in_group[int(row_id)] else "b" for row_id in asked}}
-        # A sample with nobody of the group gives no interval to judge.
-        if "a" not in answers["group"].values():
-            return None
-        with quietly():
-            weighted = labelled.weighted_table(table, draw, answers, {})
-        estimate = queries.estimate(weighted, GROUP, None, None)
-        gap = queries.disparity(weighted, GROUP, None, None, None)
-        margin = forecast.forecast(table, draw, [self.labels], self.share)["margin"].item()
-        return estimate, gap, margin, self._variance_at_random(rng, table.scores["score"], in_group)
+        """One population's weighted estimate and gap, and the squared error of as many labels at random.
 
-    def _variance_at_random(self, rng, results, in_group, draws=20):
+        It takes a plan's steps on row numbers, as looking up ids would take most of the time.
+        """
+        table = self.population(rng)
+        rows, strata, _ = drawing.in_order(table, self.labels, int(rng.integers(2**31)))
+        drawn_from = strata[: self.labels]
+        weights = (np.bincount(strata) / np.bincount(drawn_from))[drawn_from]
+        weighted = weighting.weighted(table.take(rows[: self.labels]), weights, drawn_from)
+        scope = Scope(weighted, metrics.SCORE)
+        inside, outside = scope.sides(GROUP, None)
+        at_random = self._variance_at_random(rng, table.scores["score"], table.members(GROUP))
+        return scope.side(inside), scope.sample.contrast(inside, outside), at_random
+
+    def forecast(self, rng):
+        table = self.population(rng)
+        return forecast.forecast(table, drawing.draw(table, self.labels, 0), [self.labels], self.share)["margin"].item()
+
+    def _variance_at_random(self, rng, results, in_group, draws=4):
         """The mean squared error of the gap in simple random samples."""
         rows = np.stack([rng.choice(self.people, self.labels, replace=False) for _ in range(draws)])
         inside, sampled = in_group[rows], results[rows]
@@ -93,8 +92,10 @@ SCENARIOS = (
 def measure(scenario, runs, seed=0):
     """`saving` is a random sample's squared error over the plan's. `width` is the mean width over the oracle's."""
     rng = np.random.default_rng(seed)
-    results = filter(None, (scenario.run(rng) for _ in range(runs)))
-    estimates, gaps, margins, at_random = zip(*results, strict=True)
+    results = [scenario.run(rng) for _ in range(runs)]
+    # A sample with nobody of the group gives no interval to judge.
+    sides, contrasts, at_random = zip(*(result for result in results if result[1].n), strict=True)
+    estimates, gaps = to_estimates(metrics.SCORE, sides), to_gaps(metrics.SCORE, contrasts)
     of_gap, of_estimate = _judged(gaps, -scenario.gap), _judged(estimates, scenario.means[0])
     return {
         "saving": np.mean(at_random) / np.mean([(gap.value + scenario.gap) ** 2 for gap in gaps]),
@@ -104,7 +105,7 @@ def measure(scenario, runs, seed=0):
         "p<0.05": np.mean([gap.p_value < 0.05 for gap in gaps]),
         "group_coverage": of_estimate["coverage"],
         "group_width": of_estimate["width"],
-        "forecast": np.mean(margins) / np.mean([(gap.high - gap.low) / 2 for gap in gaps]),
+        "forecast": scenario.forecast(rng) / np.mean([(gap.high - gap.low) / 2 for gap in gaps]),
     }
 
 
@@ -117,12 +118,8 @@ def _judged(figures, truth):
     }
 
 
-@functools.cache
-def _ids(n):
-    return np.arange(n).astype(f"U{len(str(n))}")
-
-
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
-    rows = [{**vars(scenario), **measure(scenario, runs)} for scenario in SCENARIOS]
-    print(pd.DataFrame(rows).drop(columns="people").round(3).to_string(index=False))
+    for scenario in SCENARIOS:
+        figures = ", ".join(f"{name} {value:.3f}" for name, value in measure(scenario, runs).items())
+        print(f"{scenario}: {figures}", flush=True)

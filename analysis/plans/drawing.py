@@ -71,6 +71,12 @@ class _Stratum:
 
 def draw(table: Outcomes, budget: int, seed: int) -> Draw:
     """The budget must not exceed the table's head count."""
+    rows, strata, names = in_order(table, budget, seed)
+    return Draw(table.ids[rows].astype(str), strata, names, (budget,), seed)
+
+
+def in_order(table: Outcomes, budget: int, seed: int) -> tuple[Ints, Ints, tuple[str, ...]]:
+    """The people's rows in the order of a `Draw`, their strata, and the strata's names."""
     require_plannable(table)
     strata = _stratify(table, int(np.clip(budget // _LABELS_PER_STRATUM, 2, _MOST_STRATA)))
     least = sum(min(len(stratum.rows), LEAST_OF_A_STRATUM) for stratum in strata)
@@ -81,8 +87,7 @@ def draw(table: Outcomes, budget: int, seed: int) -> Draw:
     rows = np.concatenate([rng.permutation(stratum.rows) for stratum in strata])
     codes = np.repeat(np.arange(len(strata)), [len(stratum.rows) for stratum in strata])
     order = np.argsort(-np.concatenate([_gains(stratum) for stratum in strata]), kind="stable")
-    names = tuple(stratum.name for stratum in strata)
-    return Draw(table.ids[rows[order]].astype(str), codes[order], names, (budget,), seed)
+    return rows[order], codes[order], tuple(stratum.name for stratum in strata)
 
 
 def require_plannable(table: Outcomes) -> None:
@@ -120,7 +125,9 @@ def _stratify(table: Outcomes, most: int) -> list[_Stratum]:
     scored, scores = main_scores(table)
     of_scored = _by_score(scored, scores, most, table.metrics[0].label)
     # The main metric may skip people, as recall skips the negatives. The second error is measured on them.
-    others = np.setdiff1d(np.flatnonzero(table.people), scored, assume_unique=True)
+    is_other = table.people.copy()
+    is_other[scored] = False
+    others = np.flatnonzero(is_other)
     of_others = _by_score(others, (~table.missed[others]).astype(float), 2, "Others: right")
     second = table.other_error()
     if not of_scored or second is None or second.of_images:
