@@ -10,6 +10,7 @@ from fiftyone_fairness.analysis.conditions import CONDITIONS
 from fiftyone_fairness.analysis.findings import coverage, ranking, search
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
+from fiftyone_fairness.analysis.slices.results import SliceSearch
 from fiftyone_fairness.core.values import Value
 
 CONDITION = "condition"
@@ -19,6 +20,8 @@ _COLUMNS_OF_CONTAINERS = {"group", "restates", "adjusted_for"}
 class Inquiry:
     def __init__(self, table: Outcomes) -> None:
         self.table = table
+        # The latest search for slices. It needs embeddings, so it is made only when the user asks.
+        self.slices: SliceSearch | None = None
         self._tests: dict[Hashable, list[search.Test]] = {}
         self._frames: dict[Hashable, pd.DataFrame] = {}
 

@@ -66,6 +66,8 @@ class SliceSearch:
     """One search of one audit.
 
     Attributes:
+        placed: the rows of everyone who had an embedding, whether or not they had a score.
+        anchor_of: the nearest anchor of each of those.
         n_searched: the rows that had a score and an embedding.
         n_unembedded: those that had a score and no embedding.
         n_copies: how many clusters were counted with another, as near copies of it.
@@ -74,6 +76,8 @@ class SliceSearch:
     metric: str
     slices: list[Slice]
     space: Space
+    placed: Ints
+    anchor_of: Ints
     adjusted_for: list[str]
     n_candidates: int
     n_searched: int
@@ -97,6 +101,8 @@ def encode(search: SliceSearch) -> bytes:
         "centre": search.space.projection.centre,
         "axes": search.space.projection.axes,
         "anchors": search.space.anchors.astype(np.float16),
+        "placed": search.placed.astype(np.int32),
+        "anchor_of": search.anchor_of.astype(np.int32),
     }
     slices = []
     for number, one in enumerate(search.slices):
@@ -109,7 +115,7 @@ def encode(search: SliceSearch) -> bytes:
                 "traits": [asdict(trait) for trait in one.traits],
             }
         )
-    header = {name: value for name, value in vars(search).items() if name != "space"}
+    header = {name: value for name, value in vars(search).items() if name not in ("space", "placed", "anchor_of")}
     header |= {"slices": slices, "source": asdict(search.source)}
     buffer = io.BytesIO()
     np.savez(buffer, header=np.array(json.dumps(header)), **arrays)
@@ -120,6 +126,8 @@ def decode(data: bytes) -> SliceSearch:
     with np.load(io.BytesIO(data), allow_pickle=False) as archive:
         header = json.loads(str(archive["header"]))
         header["space"] = Space(Projection(archive["centre"], archive["axes"]), archive["anchors"].astype(np.float32))
+        header["placed"] = archive["placed"].astype(np.intp)
+        header["anchor_of"] = archive["anchor_of"].astype(np.intp)
         header["source"] = EmbeddingSource(**header["source"])
         header["slices"] = [
             Slice(

@@ -50,6 +50,14 @@ def usual_covariates(table: Outcomes, metric: Metric) -> list[str]:
     return [*classes, *sizes]
 
 
+def require_enough(table: Outcomes, n_rows: int) -> None:
+    if n_rows < FEWEST_ROWS:
+        raise FairnessError(
+            f"A search needs {FEWEST_ROWS} or more {table.unit} with a score and an embedding, and this audit has "
+            f"{n_rows}. Audit more."
+        )
+
+
 def search(
     table: Outcomes,
     vectors: Vectors,
@@ -65,19 +73,22 @@ def search(
     person_of_row = np.cumsum(table.people) - 1
     is_person = table.people[scope.rows]
     in_scope = np.flatnonzero(is_person & embedded[person_of_row[scope.rows]])
-    if len(in_scope) < FEWEST_ROWS:
-        raise FairnessError(
-            f"A search needs {FEWEST_ROWS} or more {table.unit} with a score and an embedding, and there are "
-            f"{len(in_scope)}. Audit more."
-        )
+    require_enough(table, len(in_scope))
     rows = scope.rows[in_scope]
     alike = candidates.build(vectors, person_of_row[rows], seed)
     clusters = copies.joined(table.clusters[rows], alike.copies)
-    confirmed = testing.confirm(alike, scope, in_scope, clusters, _strata(table, rows, adjust), seed)
+    trial = testing.Trial(alike, scope, in_scope, clusters, _strata(table, rows, adjust))
+    confirmed = trial.confirm(trial.largest_by_chance(seed))
+
+    # Those without a score, such as the negatives in a search of recall, have a place in a kept slice too.
+    unscored = np.setdiff1d(np.flatnonzero(table.people)[embedded], rows)
+    of_unscored = alike.space.nearest_anchors(alike.space.projection.points(vectors, person_of_row[unscored]))
     return SliceSearch(
         metric=metric.name,
         slices=[_described(one, alike, table, rows, scope.units.scores[in_scope], clusters) for one in confirmed],
         space=alike.space,
+        placed=np.concatenate((rows, unscored)),
+        anchor_of=np.concatenate((alike.anchor_of, of_unscored)),
         adjusted_for=list(adjust),
         n_candidates=len(alike),
         n_searched=len(rows),

@@ -20,9 +20,8 @@ MOST_SLICES = 8
 # The 5% by which the intervals may miss is spent mostly on the end near 0, which decides what is reported.
 _NEAR_TAIL, _FAR_TAIL = 0.045, 0.005
 _DRAWS, _DRAWS_AT_ONCE = 600, 40
-# The search is given up once this many draws beat the best score, as that can then hardly be in the top 4.5%.
-_HOPELESS = 12
 _MOST_RIVALS = 60
+_MOST_TRIED = 6
 _MOST_OVERLAP = 0.25
 
 
@@ -34,53 +33,44 @@ class Confirmed:
     gap: Gap
 
 
-def confirm(
-    candidates: Candidates, scope: Scope, rows: Ints, clusters: Ints, strata: Ints, seed: int
-) -> list[Confirmed]:
-    """The slices that survive, strongest first.
+class Trial:
+    """The candidates against one set of outcomes.
 
     Args:
         rows: for each of the candidates' rows, its position in the scope. `clusters` and `strata` line up with it.
     """
-    search = _Search(candidates, scope, rows, compact(clusters), compact(strata))
-    remaining = np.ones(len(rows), dtype=bool)
-    maxima = search.largest_by_chance(np.random.default_rng(seed))
-    confirmed: list[Confirmed] = []
-    while maxima is not None and len(confirmed) < MOST_SLICES:
-        strongest = next(search.passing(remaining, maxima), None)
-        if strongest is None:
-            break
-        confirmed.append(strongest)
-        remaining &= ~candidates.rows_in(strongest.candidate)
-    return confirmed
 
-
-class _Search:
     def __init__(self, candidates: Candidates, scope: Scope, rows: Ints, clusters: Ints, strata: Ints) -> None:
         self.candidates = candidates
         self.metric = scope.metric
-        self.clusters = clusters
-        self.strata = strata
+        self.clusters = compact(clusters)
+        self.strata = compact(strata)
         scores = scope.units.scores[rows].astype(float)
         self.badness = -self.metric.sign * scores
         self.sample = scope.sample_of(scores, clusters, strata)
         self.n_anchors = len(candidates.space.anchors)
         self.sizes = self._totals(np.ones(len(rows)))
 
-    def largest_by_chance(self, rng: np.random.Generator) -> Floats | None:
-        """Draws of the largest score if no slice were real. None as soon as they show that none can survive."""
-        everyone = np.ones(len(self.badness), dtype=bool)
-        best = self._scores(everyone).max()
-        if best <= 0:
-            return None
-        sums = []
-        for part in self._chance_sums(self._residuals(everyone), rng):
-            sums.append(part)
-            if len(sums) == 1 and np.count_nonzero(_largest_standardised(part) > best) >= _HOPELESS:
-                return None
-        return _largest_standardised(np.hstack(sums))
+    def largest_by_chance(self, seed: int) -> Floats:
+        """Draws of the largest cluster-robust score, if no slice were real."""
+        residuals = self._residuals(np.ones(len(self.badness), dtype=bool))
+        sums = np.hstack(list(self._chance_sums(residuals, np.random.default_rng(seed))))
+        errors = np.sqrt(np.square(sums).mean(axis=1, keepdims=True))
+        return (sums / np.maximum(errors, 1e-12)).max(axis=0).astype(float)
 
-    def passing(self, remaining: Bools, maxima: Floats) -> Iterator[Confirmed]:
+    def confirm(self, maxima: Floats) -> list[Confirmed]:
+        """The slices that stand out from those draws, strongest first."""
+        remaining = np.ones(len(self.badness), dtype=bool)
+        confirmed: list[Confirmed] = []
+        while len(confirmed) < MOST_SLICES:
+            strongest = next(self._passing(remaining, maxima), None)
+            if strongest is None:
+                break
+            confirmed.append(strongest)
+            remaining &= ~self.candidates.rows_in(strongest.candidate)
+        return confirmed
+
+    def _passing(self, remaining: Bools, maxima: Floats) -> Iterator[Confirmed]:
         """The candidates that survive both as they are, and without the rows of the slices found so far."""
         # With very few candidates the draws are rough, and one test alone sets a floor.
         threshold = max(np.quantile(maxima, 1 - _NEAR_TAIL, method="higher"), special.ndtri(1 - _NEAR_TAIL))
@@ -110,15 +100,17 @@ class _Search:
         # The square root of the likelihood allows for no candidate being exactly right.
         belief = np.exp((evidence[strongest] - evidence.max()) / 2)
         members = self.candidates.members[rivals].toarray()
-        shared = (members * np.bincount(self.candidates.anchor_of, minlength=self.n_anchors)) @ members.T
+        rows_of_anchors = np.bincount(self.candidates.anchor_of, minlength=self.n_anchors).astype(np.float32)
+        shared = (members * rows_of_anchors) @ members.T
         f1 = 2 * shared / (self.sizes[rivals, None] + self.sizes[rivals])
-        return rivals[np.argsort(-(f1 @ belief), kind="stable")].tolist()
+        steadiest = rivals[np.argsort(-(f1 @ belief), kind="stable")]
+        return list(dict.fromkeys([*steadiest[:_MOST_TRIED].tolist(), *rivals[:_MOST_TRIED].tolist()]))
 
     def _scores(self, among: Bools) -> Floats:
         """By how many standard errors each candidate is worse than others of its strata, were the rows independent."""
         residuals = self._residuals(among)
         stratum_sizes = np.maximum(np.bincount(self.strata, among), 1)
-        counts = self.candidates.members @ self._by_anchor(among.astype(float), self.strata)
+        counts = self.candidates.members @ self._by_anchor(among.astype(np.float32), self.strata)
         sizes = self._totals(among)
         information = sizes - counts.power(2) @ (1 / stratum_sizes)
         # A variance a third of the way from everyone's to the candidate's makes this the root of a likelihood ratio.
@@ -165,15 +157,10 @@ class _Search:
 
     def _totals(self, values: np.ndarray) -> Floats:
         """The sum over each candidate's rows."""
-        return self.candidates.members @ np.bincount(self.candidates.anchor_of, values, self.n_anchors)
+        of_anchors = np.bincount(self.candidates.anchor_of, values, self.n_anchors)
+        return (self.candidates.members @ of_anchors.astype(np.float32)).astype(float)
 
-    def _by_anchor(self, values: Floats, codes: Ints) -> sparse.csr_array:
+    def _by_anchor(self, values: np.ndarray, codes: Ints) -> sparse.csr_array:
         """The sum over the rows of each anchor and each code."""
         shape = (self.n_anchors, int(codes.max()) + 1)
         return sparse.csr_array((values, (self.candidates.anchor_of, codes)), shape=shape)
-
-
-def _largest_standardised(sums: Floats) -> Floats:
-    """For each draw, the largest of the candidates' sums over their cluster-robust standard errors."""
-    errors = np.sqrt(np.square(sums).mean(axis=1, keepdims=True))
-    return (sums / np.maximum(errors, 1e-12)).max(axis=0)
