@@ -1,6 +1,7 @@
 """Tests get a database and a plugins folder of their own. This runs before anything imports FiftyOne."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -35,6 +36,8 @@ os.environ.update(
     ULTRALYTICS_SAFE_LOAD="1",
     MPLBACKEND="Agg",
 )
+# FiftyOne's documents are many small containers, and at its usual pace the collector takes a tenth of the time.
+gc.set_threshold(50_000)
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -1,8 +1,6 @@
 """Check, then write: a refused or killed call changes nothing, and a call on a view changes nothing outside it."""
 
 import json
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -11,6 +9,7 @@ from pymongo.errors import AutoReconnect
 import fiftyone_fairness as fof
 from fiftyone_fairness.store import private, provenance, schema
 from support import stand_ins
+from support.processes import exit_status
 from support.scene import SIZES
 from support.snapshots import sample_bytes, snapshot
 
@@ -198,11 +197,11 @@ def test_an_interrupted_call_leaves_the_dataset_as_it_was(full, scene):
 def test_a_killed_import_changes_nothing_and_the_next_call_clears_up_after_it(dataset, scene):
     before = snapshot(dataset)
     code = f"""
-import os, fiftyone as fo, fiftyone_fairness as fof
+import os
 die = lambda share, _: share == 1 and os._exit(9)
 fof.import_predictions(fo.load_dataset({dataset.name!r}), {str(scene.yolo())!r}, label_field="pred", progress=die)"""
 
-    assert subprocess.run([sys.executable, "-W", "ignore", "-c", code], check=False).returncode == 9
+    assert exit_status(code) == 9
 
     killed = snapshot(dataset)
     assert (killed["samples"], killed["dataset"]) == (before["samples"], before["dataset"])

@@ -7,7 +7,7 @@ import pytest
 
 import fiftyone_fairness as fof
 from fiftyone_fairness.analysis.stored import codec
-from support.processes import python
+from support.processes import exit_status
 from support.scene import RECALL, recalls
 
 
@@ -24,7 +24,7 @@ def test_an_audit_reopens_whole_even_without_its_predictions(dataset):
 
 
 def test_an_audit_is_a_stock_run_and_another_process_sees_it_at_once(dataset):
-    python(f"import fiftyone as fo, fiftyone_fairness as fof; fof.evaluate(fo.load_dataset({dataset.name!r}), 'pred')")
+    assert exit_status(f"fof.evaluate(fo.load_dataset({dataset.name!r}), 'pred')") == 0
 
     assert recalls(fof.load_audit(dataset, "pred")) == RECALL
     assert dataset.get_run_info(dataset.list_runs()[0]).config.cls == "fiftyone.core.runs.RunConfig"

@@ -1,5 +1,7 @@
 """The demo holds the gaps that were planted in it, and the classes that Voxel51's FACET tutorial asks about."""
 
+import itertools
+
 import pytest
 
 import fiftyone_fairness as fof
@@ -18,8 +20,9 @@ def test_the_demos_classes_are_facets():
 
 @pytest.mark.parametrize("concept", ["astronaut", "singer", "judge", "student"])
 def test_recall_by_concept_and_attribute_runs_for_the_tutorials_classes(demo, audit, concept):
-    people = [person for sample in demo.select_fields("ground_truth") for person in sample.ground_truth.detections]
-    expected = sum(concept in (person.label, person.class2) and "straight" in person.hairtype for person in people)
+    columns = [demo.values(f"ground_truth.detections.{name}") for name in ("label", "class2", "hairtype")]
+    people = zip(*map(itertools.chain.from_iterable, columns), strict=True)
+    expected = sum(concept in (label, second) and "straight" in hair for label, second, hair in people)
 
     recall = audit.recall({"hairtype": "straight"}, concept=concept)
 
