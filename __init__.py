@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.comparison import Comparison, compare
     from fiftyone_fairness.api.datasets.app import launch_app
     from fiftyone_fairness.api.datasets.audits import delete_audit, list_audits, load_audit, rename_audit, rerun_audit
+    from fiftyone_fairness.api.datasets.classifying import apply_classifier
     from fiftyone_fairness.api.datasets.conditions import measure_conditions
     from fiftyone_fairness.api.datasets.evaluation import evaluate
     from fiftyone_fairness.api.datasets.importing import import_predictions
@@ -65,6 +66,7 @@ __all__ = [
     "VerificationReport",
     "Workflow",
     "add_attributes",
+    "apply_classifier",
     "apply_clip",
     "apply_detector",
     "audit_validations",
@@ -115,6 +117,7 @@ _MODULES = {
     "api.datasets.evaluation": ("evaluate",),
     "api.datasets.pairs": ("load_pairs",),
     "api.datasets.importing": ("import_predictions",),
+    "api.datasets.classifying": ("apply_classifier",),
     "api.datasets.inference": ("apply_clip", "apply_detector"),
     "api.datasets.joining": ("add_attributes",),
     "api.datasets.label_formats": ("import_dataset",),

@@ -14,6 +14,7 @@ operators:
   - add_attributes
   - import_predictions
   - apply_detector
+  - apply_classifier
   - apply_clip
   - evaluate
   - evaluate_pairs

@@ -5,7 +5,7 @@ from fiftyone_fairness.operators.evaluating import Evaluate, EvaluatePairs
 from fiftyone_fairness.operators.fixes import ChooseThreshold, Export
 from fiftyone_fairness.operators.gating import Check, WriteReport
 from fiftyone_fairness.operators.importing import AddAttributes, ImportPredictions
-from fiftyone_fairness.operators.inference import ApplyClip, ApplyDetector
+from fiftyone_fairness.operators.inference import ApplyClassifier, ApplyClip, ApplyDetector
 from fiftyone_fairness.operators.loading import LoadCoco, LoadFacet, LoadPairs, LoadTable
 from fiftyone_fairness.operators.suites import DeleteSuite, RunSuite, SaveSuite
 
@@ -17,6 +17,7 @@ OPERATORS = (
     AddAttributes,
     ImportPredictions,
     ApplyDetector,
+    ApplyClassifier,
     ApplyClip,
     Evaluate,
     EvaluatePairs,

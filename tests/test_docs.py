@@ -30,7 +30,7 @@ ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
 DOCS = sorted((ROOT / "docs").glob("*.md"))
 WITH_CODE = [page for page in DOCS if "```python" in page.read_text()]
-WITH_MODELS = [page for page in WITH_CODE if "fof.apply_" in page.read_text()]
+WITH_MODELS = [page for page in WITH_CODE if re.search(r"yolov5mu\.pt|fof\.apply_clip", page.read_text())]
 WITHOUT_MODELS = [page for page in WITH_CODE if page not in WITH_MODELS]
 
 DEMO = "fairness-demo-synthetic"
