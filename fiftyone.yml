@@ -11,6 +11,7 @@ operators:
   - load_coco
   - load_table
   - load_pairs
+  - import_dataset
   - add_attributes
   - import_predictions
   - apply_detector

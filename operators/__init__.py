@@ -6,7 +6,7 @@ from fiftyone_fairness.operators.fixes import ChooseThreshold, Export
 from fiftyone_fairness.operators.gating import Check, WriteReport
 from fiftyone_fairness.operators.importing import AddAttributes, ImportPredictions
 from fiftyone_fairness.operators.inference import ApplyClassifier, ApplyClip, ApplyDetector
-from fiftyone_fairness.operators.loading import LoadCoco, LoadFacet, LoadPairs, LoadTable
+from fiftyone_fairness.operators.loading import ImportDataset, LoadCoco, LoadFacet, LoadPairs, LoadTable
 from fiftyone_fairness.operators.suites import DeleteSuite, RunSuite, SaveSuite
 
 OPERATORS = (
@@ -14,6 +14,7 @@ OPERATORS = (
     LoadCoco,
     LoadTable,
     LoadPairs,
+    ImportDataset,
     AddAttributes,
     ImportPredictions,
     ApplyDetector,

@@ -120,6 +120,9 @@ class _SceneReader:
             self.cells[name] += [dig(document, path) for document in chunk]
 
     def done(self) -> Scenes:
+        if schema.TAGS in self.cells:
+            # Samples without a tag are a group to compare with, and not unknown.
+            self.cells[schema.TAGS] = [tags or ["untagged"] for tags in self.cells[schema.TAGS]]
         return Scenes(
             ids=np.array(self.ids, dtype=str),
             paths=self.files,

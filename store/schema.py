@@ -11,6 +11,8 @@ from fiftyone_fairness.store.private import Samples
 
 CAMERA = "camera"
 """The attribute that holds a grouped dataset's slice."""
+TAGS = "tags"
+"""The attribute that holds a sample's tags."""
 LABEL_BUILTINS = {
     "id", "_id", "_cls", "tags", "label", "bounding_box", "mask", "mask_path", "mask_overflow", "confidence", "index",
     "attributes", "instance", "logits",
@@ -44,6 +46,7 @@ def describe(samples: Samples) -> Fields:
     names = tuple(path for path in declared if "." not in path and path not in _SAMPLE_BUILTINS)
     kinds = {path: kind for path, field in declared.items() if (kind := _kind(path, field))}
     sample_attributes = {name: path for name in names if (path := _value_path(name, declared[name], kinds.get(name)))}
+    sample_attributes[TAGS] = TAGS
     if dataset.group_field is not None:
         sample_attributes.setdefault(CAMERA, f"{dataset.group_field}.name")
     return Fields(

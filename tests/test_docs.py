@@ -24,7 +24,7 @@ import pytest
 import fiftyone_fairness as fof
 from fiftyone_fairness.cli.main import main
 from fiftyone_fairness.synthetic import writer
-from support import workflows
+from support import exports, workflows
 
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
@@ -112,6 +112,8 @@ def home(fo, scene, monkeypatch):
     writer.write_demo(scene.folder / "facet", 16)
     scene.table()
     scene.detection_table()
+    for export in (exports.yolo, exports.cvat, exports.json_lines):
+        export(scene)
     scene.coco()
     scene.results()
     scores = pd.DataFrame({"found": [1, 0, 1, 1], "hair": ["curly", "curly", "wavy", None], "image": [1, 1, 2, 3]})
