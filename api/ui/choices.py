@@ -24,7 +24,13 @@ from fiftyone_fairness.store import datasets, provenance, runs, schema, views, w
 from fiftyone_fairness.store.private import Samples
 
 PRESET_NAMES = tuple(PRESETS)
-SUGGESTED_DETECTORS = ("yolo11n.pt", "yolo11n-seg.pt", "yolov5mu.pt", "hf:facebook/detr-resnet-50")
+SUGGESTED_DETECTORS = (
+    "yolo11n.pt",
+    "yolo11n-seg.pt",
+    "yolov5mu.pt",
+    "hf:facebook/detr-resnet-50",
+    "hf:google/owlvit-base-patch32",
+)
 _LABEL_KINDS = (*fields.OBJECTS, fields.CLASSIFICATION, fields.CLASSIFICATIONS, fields.REGRESSION)
 _NAME_OF_AN_OUTPUT = re.compile(r"pred|score|prob|conf|logit|estimat|output|model|guess|_hat$", re.IGNORECASE)
 # A form is drawn anew at every keystroke, so it looks at the first samples only.

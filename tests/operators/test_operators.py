@@ -101,6 +101,7 @@ def test_each_operator_declares_the_worst_that_it_can_do(foo):
         by_risk.setdefault(declared, set()).add(operator.NAME)
 
     loaders = {"load_facet", "load_coco", "load_table", "load_pairs", "import_dataset"}
+    models = {"apply_detector", "apply_classifier", "apply_clip"}
     assert by_risk["low"] == {"compare"}
     assert by_risk["medium"] == {"rename_audit", "run_suite"}
-    assert by_risk["dangerous"] == {*loaders, "apply_detector", "apply_clip", "check", "write_report"}
+    assert by_risk["dangerous"] == {*loaders, *models, "check", "write_report"}
