@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from fiftyone_fairness.analysis import wording
-from fiftyone_fairness.analysis.findings.search import PRIMARY
+from fiftyone_fairness.analysis.findings.search import EXPLORATORY
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.comparison import Comparison
@@ -53,7 +53,7 @@ def of_audit(audit: Audit) -> Readout:
     findings = [sentence for metric in summary.errors for sentence in _first_findings(summary, metric)]
     limits = [*summary.limits(), *summary.table.cautions, *summary.accounting()]
     sections = [
-        Section(summary.headline, [summary.qualification, *findings]),
+        Section(summary.headline, [summary.qualification, *findings, summary.about_conditions]),
         Section(table=figures),
         Section(paragraphs=limits),
     ]
@@ -91,7 +91,8 @@ def of_suite(result: suites.SuiteResult) -> Readout:
 def _first_findings(summary: Summary, metric: Metric) -> Iterable[str]:
     findings = summary.worse(metric)
     for finding in findings[:_MOST_OF_AN_ERROR]:
-        yield finding["sentence"] if finding["family"] == PRIMARY else f"{finding['sentence']} {_EXPLORATORY}"
+        caution = _EXPLORATORY if finding["family"] == EXPLORATORY else ""
+        yield " ".join(filter(None, [finding["sentence"], caution, summary.why_it_fades(finding)]))
     if findings:
         count = counted(len(findings), "finding")
         yield f"The panel's Overview has the {count} in {metric.noun}, with what may explain a gap."

@@ -13,7 +13,7 @@ _PYTHON_VALUE = rf"True|False|None|\.\.\.|\[[^\]]*\]|\{{[^}}]*\}}|(?:{_QUOTED})(
 _WORD_STARTS = r"(?<![\w/\\.=-])"
 _WORD_ENDS = r"(?=[.,;:)]?(?:\s|$))"
 _NAME = r"[a-z][a-z_]+"
-_IN_THE_PANEL = ("findings", "coverage", "by_group", "class_report")
+_IN_THE_PANEL = ("findings", "conditions", "coverage", "by_group", "class_report")
 _SYNTAX = re.compile(
     rf"""
       (?<!\w)(?:{_QUOTED})(?!\w)                                # the user's text, which is stepped over

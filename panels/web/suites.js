@@ -60,8 +60,8 @@ function Scores({ name, metric, cells, summary, cases, unscored, ranked }) {
 
 function Results({ data, cases }) {
   const { metric, summary, other } = data;
-  const unscored = Object.keys(data.unscored ?? {});
-  const reasons = Object.values(data.unscored ?? {});
+  const unscored = Object.keys(data.unscored);
+  const reasons = Object.values(data.unscored);
   const notes = data.notes.filter((note) => !reasons.includes(note));
   return [
     ...reasons.map((reason) => h(mui.Alert, { key: reason, severity: "warning", "data-cy": "unscored" }, reason)),

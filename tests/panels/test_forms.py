@@ -20,8 +20,6 @@ def load(app, outcome):
     """Run a loader's form. The App must move to the new dataset, with the panel open."""
     app.execute(outcome)
     expect(app.panel).to_contain_text("Ground truth: ground_truth")
-    # Each later form refreshes the grid, and FiftyOne logs an error if two repaints of a tile's masks overlap.
-    app.page.locator("[data-cy=clear-shown-labels]").click()
 
 
 def test_real_photos_and_detr_by_clicking_from_the_start(unlabelled, open_app, data, trained, name):
@@ -67,8 +65,7 @@ def test_a_spreadsheet_from_preview_to_comparison(fo, unlabelled, open_app, scen
         }
     )
     app.execute("bad_one.json, entry 1 has no score")
-    app.press("Import predictions")
-    app.fill({"Predictions": scene.detection_table(), "Field": "pred"})
+    app.fill({"Predictions": scene.detection_table()})  # the form is open again, and still names the field
     app.execute("Imported 6 predictions")
 
     app.press("Evaluate")
