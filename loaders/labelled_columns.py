@@ -1,6 +1,8 @@
 """A ground truth as columns: what `LabelledPhotos` holds, without an object for each photo and label."""
 
+import contextlib
 import itertools
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -62,6 +64,12 @@ class LabelledColumns:
 
 def as_columns(rows: Sequence[dict[str, Any]]) -> Columns:
     """A column for each key that any row has, with None where a row lacks it."""
+    first_names = list(rows[0]) if rows else []
+    if len(first_names) > 1 and set(map(len, rows)) == {len(first_names)}:
+        # Where all rows have the same keys, one pass does. Each further one would fetch them all from memory again.
+        with contextlib.suppress(KeyError):
+            cells = list(itertools.chain.from_iterable(map(operator.itemgetter(*first_names), rows)))
+            return {name: cells[offset :: len(first_names)] for offset, name in enumerate(first_names)}
     names = dict.fromkeys(itertools.chain.from_iterable(rows))
     return {name: column_of(rows, name) for name in names}
 

@@ -63,7 +63,7 @@ def truth_digest(scenes: Scenes) -> str:
     shown = np.flatnonzero(~truth.hidden)
     rows = shown[np.argsort(truth.ids[shown], kind="stable")]
     digest = hashlib.sha256(_as_bytes(np.sort(scenes.ids, kind="stable")) + _as_bytes(truth.ids[rows]))
-    digest.update(repr(truth.labels[rows].tolist()).encode())
+    digest.update(repr(truth.labels[rows].tolist()).encode("utf-8", "replace"))
     # Adding zero turns -0.0 into 0.0, whose bytes differ.
     digest.update(np.nan_to_num(np.round(truth.boxes[rows], _BOX_DECIMALS) + 0.0).astype("<f8").tobytes())
     digest.update(labels.flagged(truth, [*CROWD_FLAGS, "ignore"])[rows].tobytes())
