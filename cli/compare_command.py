@@ -46,8 +46,6 @@ def compare(
     dataset: str | None = None,
     **file_options: Any,
 ) -> None:
-    from fiftyone_fairness.api.files.baselines import other_people
-
     if len(set(models)) < 2:
         raise FairnessError("Name two or more different models, the oldest first.")
     if "ground_truth" not in file_options:
@@ -55,27 +53,29 @@ def compare(
     audits = {name: _audit(name, dataset, file_options) for name in models}
     first, *later = audits.values()
     shared = [name for name in first.attributes if all(name in audit.attributes for audit in later)]
-    if len(audits) > 2:
-        _print_side_by_side(audits, by or shared, metric)
-        return
+    attributes = by or shared
+    if len(audits) > 2 and not attributes:
+        raise FairnessError("These audits share no attribute that describes people. Name one with --by.")
+    tables = [str(fof.side_by_side(audits, attribute, metric=metric)) for attribute in attributes]
+    if len(audits) == 2:
+        _print_change(first, later[0], by, metric)
+    print(*tables, sep="\n\n")
 
-    comparison = fof.compare(first, later[0])
+
+def _print_change(baseline: "fof.Audit", candidate: "fof.Audit", by: Sequence[str], metric: str | None) -> None:
+    from fiftyone_fairness.api.files.baselines import other_people
+
+    comparison = fof.compare(baseline, candidate)
     if doubt := other_people(comparison):
         warn(doubt)
-    changes = [comparison.by_group(attribute, metric=metric) for attribute in by]
-    print(comparison)
-    for frame in changes:
+    print(comparison, end="\n\n")
+    for attribute in by:
+        changes = comparison.by_group(attribute, metric=metric)
+        commands.print_frame(changes[[changes.columns[0], *_OF_A_CHANGE]])
         print()
-        commands.print_frame(frame[[frame.columns[0], *_OF_A_CHANGE]])
 
 
 def _audit(name: str, dataset: str | None, file_options: Mapping[str, Any]) -> "fof.Audit":
     if "ground_truth" in file_options:
         return commands.of_predictions_or_saved(name, file_options)
     return commands.saved_or_stored(name, dataset, check_stale=True)
-
-
-def _print_side_by_side(audits: Mapping[str, "fof.Audit"], attributes: Sequence[str], metric: str | None) -> None:
-    if not attributes:
-        raise FairnessError("These audits share no attribute that describes people. Name one with --by.")
-    print(*(fof.side_by_side(audits, attribute, metric=metric) for attribute in attributes), sep="\n\n")

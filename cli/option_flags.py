@@ -27,9 +27,7 @@ _SHAPES: dict[str, dict[str, Any]] = {
 }
 
 
-def add(
-    parser: Parser, *, existing: Mapping[str, argparse.Action], with_tables: bool = True, with_datasets: bool = True
-) -> None:
+def add(parser: Parser, *, existing: Mapping[str, argparse.Action], with_tables: bool = True) -> None:
     """Add --task, and a flag for each option. One of the `existing` flags, by name, only gains the option's help."""
     sources = [DATASET, TABLE, PAIRS] if with_tables else [DATASET]
     group = parser.add_argument_group("the task and its options", argument_default=argparse.SUPPRESS)
