@@ -18,7 +18,9 @@ _SIGNS = {"<": " under ", ">": " over ", "+": " plus ", "%": " percent "}
 _LONGEST_PART = 64
 
 
-def of_outcomes(table: Outcomes, attributes: Sequence[str] | None, metrics: Sequence[str] | None) -> dict[str, float]:
+def of_outcomes(
+    table: Outcomes, attributes: Sequence[str] | None, metrics: Sequence[str] | None, *, with_gaps: bool = True
+) -> dict[str, float]:
     """`Audit.to_dict` describes the names. None of them starts another, as MLflow makes a folder of each part."""
     names = table.searched if attributes is None else [table.name_of(name) for name in attributes]
     if metrics is None:
@@ -28,11 +30,12 @@ def of_outcomes(table: Outcomes, attributes: Sequence[str] | None, metrics: Sequ
 
     figures: dict[str, Any] = {"audited": table.headcount, "left_out": len(table.left_out)}
     for metric in measured:
-        figures |= {f"{slug(metric.name)}/{name}": number for name, number in _of_metric(table, metric, names).items()}
+        of_metric = _of_metric(table, metric, names, with_gaps)
+        figures |= {f"{slug(metric.name)}/{name}": number for name, number in of_metric.items()}
     return {name: float(number) for name, number in figures.items() if math.isfinite(number)}
 
 
-def _of_metric(table: Outcomes, metric: Metric, attributes: Sequence[str]) -> dict[str, float]:
+def _of_metric(table: Outcomes, metric: Metric, attributes: Sequence[str], with_gaps: bool) -> dict[str, float]:
     overall = queries.estimate(table, None, None, metric.name)
     figures = {f"overall/{figure}": getattr(overall, figure) for figure in _FIGURES}
     known_groups = []
@@ -41,7 +44,10 @@ def _of_metric(table: Outcomes, metric: Metric, attributes: Sequence[str]) -> di
             continue
         values = table.levels(attribute)
         groups = queries.by_group(table, [attribute], None, metric.name)[list(_FIGURES)].to_dict("records")
-        gaps = queries.gaps_by_group(table, [attribute], None, None, metric.name)["value"]
+        gaps = [math.nan] * len(values)
+        # The first gap in a process loads scipy.stats, which a training callback should not wait for.
+        if with_gaps:
+            gaps = queries.gaps_by_group(table, [attribute], None, None, metric.name)["value"].tolist()
         for value, value_slug, group, gap in zip(values, _distinct_slugs(values), groups, gaps, strict=True):
             prefix = f"{attribute_slug}/{value_slug}"
             figures |= {f"{prefix}/{figure}": number for figure, number in group.items()}
