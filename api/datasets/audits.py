@@ -8,7 +8,7 @@ from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.datasets import evaluation, homes
 from fiftyone_fairness.core.progress import Progress
 from fiftyone_fairness.errors import FairnessError, listing, warn
-from fiftyone_fairness.store import datasets, private, runs, schema
+from fiftyone_fairness.store import datasets, plans, private, runs, schema
 from fiftyone_fairness.store.database import reporting_lost_connection
 from fiftyone_fairness.store.private import Samples
 
@@ -67,7 +67,9 @@ def rename_audit(dataset: Samples | str, key: str, new_key: str) -> None:
         >>> fof.load_audit(dataset, "release 1").key
         'release 1'
     """
-    runs.rename(open_dataset(dataset), key, new_key)
+    root = open_dataset(dataset)
+    runs.rename(root, key, new_key)
+    plans.follow_audit(root, key, new_key)
 
 
 @reporting_lost_connection
