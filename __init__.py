@@ -28,12 +28,14 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.datasets.inference import apply_clip, apply_detector
     from fiftyone_fairness.api.datasets.joining import add_attributes
     from fiftyone_fairness.api.datasets.label_formats import import_dataset
+    from fiftyone_fairness.api.datasets.labelling import delete_plan
     from fiftyone_fairness.api.datasets.loading import load_coco, load_facet, load_table
     from fiftyone_fairness.api.datasets.pairs import load_pairs
     from fiftyone_fairness.api.datasets.suites import SuiteResult, delete_suite, list_suites, run_suite, save_suite
     from fiftyone_fairness.api.files.evaluation import evaluate_files
     from fiftyone_fairness.api.files.opening import open_audit
     from fiftyone_fairness.api.fixes.choosing import ThresholdChoice, choose_threshold
+    from fiftyone_fairness.api.plans.plan import LabelPlan, load_plan, open_plan, plan_labels
     from fiftyone_fairness.api.reporting import write_report
     from fiftyone_fairness.api.tables import evaluate_table
     from fiftyone_fairness.api.training.meter import Meter
@@ -57,6 +59,7 @@ __all__ = [
     "FairnessError",
     "FairnessWarning",
     "Gap",
+    "LabelPlan",
     "Meter",
     "Parity",
     "SideBySide",
@@ -75,6 +78,7 @@ __all__ = [
     "choose_threshold",
     "compare",
     "delete_audit",
+    "delete_plan",
     "delete_suite",
     "evaluate",
     "evaluate_files",
@@ -89,9 +93,12 @@ __all__ = [
     "load_coco",
     "load_facet",
     "load_pairs",
+    "load_plan",
     "load_table",
     "measure_conditions",
     "open_audit",
+    "open_plan",
+    "plan_labels",
     "rename_audit",
     "rerun_audit",
     "run_check",
@@ -124,6 +131,8 @@ _MODULES = {
     "api.datasets.loading": ("load_coco", "load_facet", "load_table"),
     "api.files.evaluation": ("evaluate_files",),
     "api.files.opening": ("open_audit",),
+    "api.datasets.labelling": ("delete_plan",),
+    "api.plans.plan": ("LabelPlan", "load_plan", "open_plan", "plan_labels"),
     "api.reporting": ("write_report",),
     "api.datasets.suites": ("SuiteResult", "delete_suite", "list_suites", "run_suite", "save_suite"),
     "api.tables": ("evaluate_table",),

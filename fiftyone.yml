@@ -24,6 +24,12 @@ operators:
   - write_report
   - choose_threshold
   - export
+  - plan_labels
+  - show_plan
+  - export_plan
+  - audit_plan
+  - extend_plan
+  - delete_plan
   - save_suite
   - run_suite
   - delete_suite

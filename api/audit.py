@@ -19,6 +19,7 @@ from fiftyone_fairness.analysis.exhibits import Exhibit
 from fiftyone_fairness.analysis.findings.inquiry import Inquiry
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
 from fiftyone_fairness.analysis.parts import Shown
+from fiftyone_fairness.analysis.plans import offer
 from fiftyone_fairness.analysis.results import Estimate, Gap
 from fiftyone_fairness.analysis.stored import audit_file
 from fiftyone_fairness.analysis.stored.record import Record
@@ -412,6 +413,7 @@ class Audit:
         Returns:
             A row for each, the smallest first. `too_few` tells a group that is too small to test from one that is
             not settled, `reason` says that in words, and `more_needed` is about how many more people would settle it.
+            Where labels are what is missing, `reason` offers `plan_labels`. With no attributes, one row does so.
 
         Example:
             >>> audit.coverage()[["label", "reason"]]
@@ -428,7 +430,8 @@ class Audit:
                 "margin is 0, which no amount of data can settle. Give a gap that matters, such as 0.05."
             )
         within = None if concept is None else table.attributes[CONCEPT].resolve(concept, CONCEPT)
-        return self.inquiry.coverage(measured, [table.name_of(name) for name in attributes], within, margin)
+        spots = self.inquiry.coverage(measured, [table.name_of(name) for name in attributes], within, margin)
+        return offer.with_offer(spots, table)
 
     def left_out_by(self, attribute: str) -> pd.DataFrame:
         """Count, for each value of an attribute, who was audited and who was left out.

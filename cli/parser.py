@@ -13,6 +13,7 @@ from fiftyone_fairness.cli import (
     flags,
     gate,
     load_commands,
+    plan_commands,
     predict_commands,
 )
 from fiftyone_fairness.cli.flags import Parser
@@ -33,6 +34,7 @@ def build_parser(first_word: str | None = None) -> Parser:
     load_commands.add(group)
     predict_commands.add(group)
     discovery_commands.add(group)
+    plan_commands.add(group)
     fix_commands.add(group)
     evaluate, check, report = _evaluate(group), _check(group), _report(group)
     compare = compare_command.add(group)

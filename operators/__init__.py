@@ -7,6 +7,7 @@ from fiftyone_fairness.operators.gating import Check, WriteReport
 from fiftyone_fairness.operators.importing import AddAttributes, ImportPredictions
 from fiftyone_fairness.operators.inference import ApplyClassifier, ApplyClip, ApplyDetector
 from fiftyone_fairness.operators.loading import ImportDataset, LoadCoco, LoadFacet, LoadPairs, LoadTable
+from fiftyone_fairness.operators.planning import AuditPlan, DeletePlan, ExportPlan, ExtendPlan, PlanLabels, ShowPlan
 from fiftyone_fairness.operators.suites import DeleteSuite, RunSuite, SaveSuite
 
 OPERATORS = (
@@ -27,6 +28,12 @@ OPERATORS = (
     WriteReport,
     ChooseThreshold,
     Export,
+    PlanLabels,
+    ShowPlan,
+    ExportPlan,
+    AuditPlan,
+    ExtendPlan,
+    DeletePlan,
     SaveSuite,
     RunSuite,
     DeleteSuite,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from fiftyone_fairness.reports import chapters, conditions, method, remedies, side_by_side
+from fiftyone_fairness.reports import chapters, conditions, label_plans, method, remedies, side_by_side
 from fiftyone_fairness.reports.blocks import Block, Facts, Heading, Items, Text, Together
 from fiftyone_fairness.reports.chapters import Model
 
@@ -54,6 +54,7 @@ def blocks(card: Card) -> list[Block]:
         *chapter("Conditions", conditions.chapter, [m for m in models if conditions.applies(m.summary)]),
         *chapter("What would help", lambda model: remedies.chapter(model, section), remedies.having_any(models)),
         *chapter("Blind spots", chapters.blind_spots),
+        *chapter(label_plans.TITLE, label_plans.chapter, [m for m in models if label_plans.applies(m)]),
         *chapter("Groups", lambda model: chapters.groups(model, section), [m for m in models if m.groups]),
         *chapter(f"Change from {card.baseline}", chapters.changes, [m for m in models if m.change is not None]),
         Heading("Method", _CHAPTER),
