@@ -8,7 +8,7 @@ from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.datasets import evaluation, homes
 from fiftyone_fairness.core.progress import Progress
 from fiftyone_fairness.errors import FairnessError, listing, warn
-from fiftyone_fairness.store import datasets, plans, private, runs, schema
+from fiftyone_fairness.store import datasets, plans, private, runs, schema, slices
 from fiftyone_fairness.store.database import reporting_lost_connection
 from fiftyone_fairness.store.private import Samples
 
@@ -85,7 +85,9 @@ def delete_audit(dataset: Samples | str, key: str) -> None:
         >>> "pred" in fof.list_audits(dataset)
         False
     """
-    runs.delete(open_dataset(dataset), key)
+    opened = open_dataset(dataset)
+    runs.delete(opened, key)
+    slices.SEARCHES.delete_owned_by(opened, key)
 
 
 @reporting_lost_connection

@@ -11,7 +11,7 @@ from fiftyone_fairness.api import workflows
 from fiftyone_fairness.api.arguments import now, optional_names, share
 from fiftyone_fairness.api.audit import Audit, Home
 from fiftyone_fairness.api.auditing import Input, make_audit
-from fiftyone_fairness.api.datasets import homes, inputs, targets
+from fiftyone_fairness.api.datasets import homes, inputs, stored_slices, targets
 from fiftyone_fairness.api.datasets.inputs import Target
 from fiftyone_fairness.api.files import identity
 from fiftyone_fairness.core.columns import Scenes
@@ -262,7 +262,9 @@ class _Request:
             cautions.append(f"The view filters {self.target.pred_field}, so only the predictions that pass it count.")
         if record.model is not None and record.model.mixed_from:
             cautions.append(f"The predictions come from several models or runs: {listing(record.model.mixed_from)}.")
-        return lambda table: replace(table, cautions=(*table.cautions, *cautions))
+        return lambda table: replace(
+            table, cautions=(*table.cautions, *cautions, *stored_slices.cautions(samples, table))
+        )
 
     def _watched(self, table: Outcomes) -> list[str]:
         """The attributes whose change would make the audit stale."""
