@@ -31,7 +31,11 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.datasets.labelling import delete_plan
     from fiftyone_fairness.api.datasets.loading import load_coco, load_facet, load_table
     from fiftyone_fairness.api.datasets.pairs import load_pairs
+    from fiftyone_fairness.api.datasets.slices import apply_slice, load_discovery
     from fiftyone_fairness.api.datasets.suites import SuiteResult, delete_suite, list_suites, run_suite, save_suite
+    from fiftyone_fairness.api.discovery.keeping import keep_slice
+    from fiftyone_fairness.api.discovery.result import Discovery
+    from fiftyone_fairness.api.discovery.searching import discover
     from fiftyone_fairness.api.files.evaluation import evaluate_files
     from fiftyone_fairness.api.files.opening import open_audit
     from fiftyone_fairness.api.fixes.choosing import ThresholdChoice, choose_threshold
@@ -54,6 +58,7 @@ __all__ = [
     "CheckResult",
     "ClassReport",
     "Comparison",
+    "Discovery",
     "Estimate",
     "Exhibit",
     "FairnessError",
@@ -72,6 +77,7 @@ __all__ = [
     "apply_classifier",
     "apply_clip",
     "apply_detector",
+    "apply_slice",
     "audit_validations",
     "biometric_summary",
     "check",
@@ -80,17 +86,20 @@ __all__ = [
     "delete_audit",
     "delete_plan",
     "delete_suite",
+    "discover",
     "evaluate",
     "evaluate_files",
     "evaluate_pairs",
     "evaluate_table",
     "import_dataset",
     "import_predictions",
+    "keep_slice",
     "launch_app",
     "list_audits",
     "list_suites",
     "load_audit",
     "load_coco",
+    "load_discovery",
     "load_facet",
     "load_pairs",
     "load_plan",
@@ -133,6 +142,10 @@ _MODULES = {
     "api.files.opening": ("open_audit",),
     "api.datasets.labelling": ("delete_plan",),
     "api.plans.plan": ("LabelPlan", "load_plan", "open_plan", "plan_labels"),
+    "api.datasets.slices": ("apply_slice", "load_discovery"),
+    "api.discovery.keeping": ("keep_slice",),
+    "api.discovery.result": ("Discovery",),
+    "api.discovery.searching": ("discover",),
     "api.reporting": ("write_report",),
     "api.datasets.suites": ("SuiteResult", "delete_suite", "list_suites", "run_suite", "save_suite"),
     "api.tables": ("evaluate_table",),

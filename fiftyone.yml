@@ -19,6 +19,10 @@ operators:
   - apply_clip
   - evaluate
   - evaluate_pairs
+  - measure_conditions
+  - discover
+  - keep_slice
+  - apply_slice
   - compare
   - check
   - write_report

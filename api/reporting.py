@@ -19,6 +19,7 @@ from fiftyone_fairness.api.arguments import now, optional_names
 from fiftyone_fairness.api.audit import Audit, require_home
 from fiftyone_fairness.api.checking import PolicySource
 from fiftyone_fairness.api.comparison import compare
+from fiftyone_fairness.api.discovery import latest
 from fiftyone_fairness.api.json_values import to_json
 from fiftyone_fairness.api.report_data import as_data, as_rows
 from fiftyone_fairness.checks.engine.results import CheckReport
@@ -186,6 +187,7 @@ def _model(name: str, audit: Audit, contents: Contents) -> Model:
         warnings=warnings,
         checks=checks,
         change=change,
+        slices=latest.summary_of(audit, with_pictures=contents.faces),
         pictures=_pictures(audit, summary) if contents.faces else {},
     )
 

@@ -1,6 +1,7 @@
 """The plugin's operators. Each collects input, calls the public function of its name, and shows the result."""
 
 from fiftyone_fairness.operators.auditing import Compare, DeleteAudit, RenameAudit, RerunAudit
+from fiftyone_fairness.operators.discovering import ApplySlice, Discover, KeepSlice, MeasureConditions
 from fiftyone_fairness.operators.evaluating import Evaluate, EvaluatePairs
 from fiftyone_fairness.operators.fixes import ChooseThreshold, Export
 from fiftyone_fairness.operators.gating import Check, WriteReport
@@ -23,6 +24,10 @@ OPERATORS = (
     ApplyClip,
     Evaluate,
     EvaluatePairs,
+    MeasureConditions,
+    Discover,
+    KeepSlice,
+    ApplySlice,
     Compare,
     Check,
     WriteReport,

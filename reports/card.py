@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from fiftyone_fairness.reports import chapters, conditions, label_plans, method, remedies, side_by_side
+from fiftyone_fairness.reports import chapters, conditions, label_plans, method, remedies, side_by_side, slices
 from fiftyone_fairness.reports.blocks import Block, Facts, Heading, Items, Text, Together
 from fiftyone_fairness.reports.chapters import Model
 
@@ -52,6 +52,7 @@ def blocks(card: Card) -> list[Block]:
         *chapter("Checks", lambda model: chapters.checks(model, section), [m for m in models if m.checks is not None]),
         *chapter("Findings", chapters.findings),
         *chapter("Conditions", conditions.chapter, [m for m in models if conditions.applies(m.summary)]),
+        *chapter("Slices", lambda model: slices.chapter(model.slices), [m for m in models if m.slices is not None]),
         *chapter("What would help", lambda model: remedies.chapter(model, section), remedies.having_any(models)),
         *chapter("Blind spots", chapters.blind_spots),
         *chapter(label_plans.TITLE, label_plans.chapter, [m for m in models if label_plans.applies(m)]),

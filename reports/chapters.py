@@ -16,6 +16,7 @@ from fiftyone_fairness.errors import listing
 from fiftyone_fairness.reports import method, verdicts
 from fiftyone_fairness.reports.blocks import Block, Facts, Figure, Heading, Items, Pictures, Text, Together
 from fiftyone_fairness.reports.change_summary import ChangeSummary
+from fiftyone_fairness.reports.slices import SliceSummary
 from fiftyone_fairness.reports.summary import Finding, Summary, size_of
 
 _MOST_SAID, _MOST_ROWS = 3, 60
@@ -53,6 +54,7 @@ class Model:
     warnings: list[str]
     checks: verdicts.PolicyVerdict | None = None
     change: Change | None = None
+    slices: SliceSummary | None = None
     pictures: dict[str, list[bytes]] = field(default_factory=dict)
 
     @property
@@ -90,6 +92,8 @@ def summary(model: Model) -> Iterator[Block]:
     worst_conditions = [row["sentence"] for metric in said.errors for row in said.worse_conditions(metric)[:1]]
     if worst_conditions:
         yield Items(worst_conditions)
+    if model.slices is not None:
+        yield Text(f"{model.slices.headline}, in a search of people who look alike.")
     yield Text(_for_everyone(model))
     yield from map(Text, [*said.limits(), *(text for text in said.accounting() if text not in model.warnings)])
     if model.checks is not None:

@@ -4,6 +4,7 @@ An example runs in a fresh folder, with `fof` imported. It can use:
 
 - the files of `support.scene`: `photos/`, `labels.json`, `results.json`, `people.csv` and `detections.csv`;
 - `dataset`, those labels with the results in the field "pred", and `audit`, which is `fof.evaluate(dataset, "pred")`;
+- `looks`, the dataset of `support.looks`, with `looks_audit`; and `vectors` and `discovery`, the same as a table;
 - `shop`, the dataset of `support.workflows`, with its `pairs.csv` and `faces/`;
 - "yolov5mu.pt", `apply_clip` and "~/facet", for which the stand-ins of `test_docs.models` are set up.
 """
@@ -16,7 +17,7 @@ import shutil
 import pytest
 
 import fiftyone_fairness as fof
-from support import workflows
+from support import looks, workflows
 from support.scene import Scene
 from test_docs import home, models  # noqa: F401
 
@@ -128,6 +129,11 @@ def run_example(fo, scene, shared_scene, shared_shop, shop_folder, monkeypatch):
         if re.search(r"\b(shop|pairs\.csv|faces)\b", text):
             names["shop"] = shared_shop.get()
             shutil.copytree(shop_folder, scene.folder, dirs_exist_ok=True)
+        if re.search(r"\b(discovery|vectors)\b", text):
+            names |= {"discovery": looks.discovery(), "vectors": looks.vectors()}
+        if "looks_audit" in text:
+            names["looks"] = looks.build(fo, "looks")
+            names["looks_audit"] = fof.load_audit("looks", "pred")
         return names
 
     def run(name):
