@@ -7,7 +7,16 @@ import fiftyone as fo
 import pandas as pd
 
 import fiftyone_fairness as fof
-from fiftyone_fairness.api.ui import audit_cache, choices, descriptions, freshness, presenters, selections, snippets
+from fiftyone_fairness.api.ui import (
+    audit_cache,
+    choices,
+    descriptions,
+    freshness,
+    presenters,
+    selections,
+    snippets,
+    versions,
+)
 from fiftyone_fairness.api.ui.rewording import reword
 from fiftyone_fairness.panels import gating
 
@@ -146,6 +155,20 @@ def compare(
     }
 
 
+def side_by_side(
+    dataset: fo.Dataset,
+    key: str,
+    beside: list[str],
+    attribute: str,
+    dark: bool,
+    view: str | None = None,
+    metric: str | None = None,
+    concept: Any = None,
+) -> Answer:
+    audits = {name: audit_cache.open_audit(dataset, name, view) for name in (key, *beside)}
+    return versions.side_by_side(audits, attribute, concept, metric, dark)
+
+
 def details(
     dataset: fo.Dataset, key: str, attribute: str, dark: bool, view: str | None = None, concept: Any = None
 ) -> Any:
@@ -266,6 +289,7 @@ QUESTIONS: dict[str, Callable[..., Any]] = {
     "grid": grid,
     "question": question,
     "compare": compare,
+    "side_by_side": side_by_side,
     "details": details,
     "pairs": pairs,
     "suites": fof.list_suites,

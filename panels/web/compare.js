@@ -23,6 +23,7 @@ import {
   swatchOf,
   useColours,
 } from "./ui.js";
+import { SideBySide } from "./versions.js";
 
 const { Alert, Typography } = mui;
 
@@ -199,5 +200,6 @@ export default function Compare() {
     ),
     h(StaleNotices, { keys: [candidate], role: "candidate" }),
     h(Answered, { answer }, (data, about) => h(Results, { data, about })),
+    choice.attribute && h(SideBySide, { candidate, attribute: choice.attribute, concept: choice.concept }),
   );
 }
