@@ -96,7 +96,7 @@ def overview(audit: Audit, metric: str | None) -> dict[str, Any]:
             for error in summary.errors
             if error.name != chosen.name and summary.worse(error)
         ],
-        "blind_spots": audit.coverage(metric=chosen.name),
+        "blind_spots": audit.inquiry.coverage(chosen),
         "slices": _slices(audit, [chosen, *summary.errors]),
     }
 
