@@ -91,6 +91,7 @@ def _model_as_data(model: Model, paths: bool) -> dict[str, Any]:
         "findings": summary.inquiry.findings(model.metric),
         "conditions": summary.inquiry.conditions(model.metric),
         "other_conditions": None if other is None else summary.inquiry.conditions(other),
+        "slices": None if model.slices is None else model.slices.as_data(),
         "blind_spots": summary.blind_spots(model.metric),
         "groups": model.groups,
         "other_error": None if other is None else other.name,

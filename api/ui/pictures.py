@@ -39,7 +39,7 @@ def of_pairs(audit: Audit, group: GroupSpec | None, errors: str, most: int) -> t
         PicturedPair(
             score=float(evidence.similarity[row]) * evidence.sign,
             names=[evidence.images[image] for image in two_images],
-            jpegs=[_jpeg(paths.get(sample_id), _WHOLE_IMAGE) for sample_id in two_samples],
+            jpegs=[jpeg_of(paths.get(sample_id), _WHOLE_IMAGE) for sample_id in two_samples],
         )
         for row, two_images, two_samples in zip(rows, sides.tolist(), sample_ids.tolist(), strict=False)
     ]
@@ -58,11 +58,11 @@ def of_missed(audit: Audit, group: GroupSpec, concept: Any, most: int) -> list[b
     jpegs = []
     for image in reading.read_images(view, record.rows_field or record.gt_field):
         boxes = [person.box or _WHOLE_IMAGE for person in image.people] or [_WHOLE_IMAGE]
-        jpegs += [_jpeg(image.path, box) for box in boxes]
+        jpegs += [jpeg_of(image.path, box) for box in boxes]
     return [jpeg for jpeg in jpegs if jpeg]
 
 
-def _jpeg(path: str | None, box: masks.Box) -> bytes | None:
+def jpeg_of(path: str | None, box: masks.Box) -> bytes | None:
     """None if the file cannot be read. The picture carries none of the file's metadata."""
     if path is None:
         return None
