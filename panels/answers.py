@@ -41,7 +41,9 @@ def audit(dataset: fo.Dataset, key: str, view: str | None = None) -> Answer:
     subset = None if view is None else audit_cache.limit_sentence(view)
     # The user has just asked for the limit, so the header states it rather than warns of it.
     cautions = [caution for caution in described["cautions"] if subset is None or caution != reword(subset)]
-    return {**described, "subset": subset, "cautions": cautions}
+    # That of the whole audit, so that a tab keeps its settings while the view changes.
+    vocabulary = descriptions.vocabulary(audit_cache.open_audit(dataset, key))
+    return {**described, "subset": subset, "cautions": cautions, "vocabulary": vocabulary}
 
 
 def overview(dataset: fo.Dataset, key: str, view: str | None = None, metric: str | None = None) -> Answer:

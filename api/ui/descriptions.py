@@ -57,7 +57,6 @@ def describe(audit: Audit) -> dict[str, Any]:
         "threshold": evidence.threshold_text,
         "left_out_text": " ".join(accounting.sentences(table)),
         "attributes": attributes,
-        "vocabulary": _vocabulary(audit),
         "concepts": audit.concepts,
         "metrics": [of_metric(metric) for metric in table.metrics],
         "unit": table.unit,
@@ -71,7 +70,7 @@ def describe(audit: Audit) -> dict[str, Any]:
     }
 
 
-def _vocabulary(audit: Audit) -> str:
+def vocabulary(audit: Audit) -> str:
     """A digest that two audits share if every question that can be put to one can be put to the other."""
     table = audit.outcomes
     words = [audit.record.task, audit.concepts, [(name, table.levels(name)) for name in table.attributes]]

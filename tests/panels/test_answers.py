@@ -189,3 +189,13 @@ def test_the_panel_is_as_risky_as_the_checks_that_it_runs(fo):
     panel, check = (foo.get_operator(f"@community/fairness/{name}") for name in ("disparity_panel", "check"))
 
     assert panel.risk_level == check.risk_level
+
+
+def test_settings_are_shared_by_views_and_by_audits_of_the_same_people(answers, demo):
+    from fiftyone_fairness.api.ui import audit_cache
+
+    whole = answers.audit(demo, "detector")["vocabulary"]
+
+    assert answers.audit(demo, "detector", view=audit_cache.save_view(demo.limit(2)))["vocabulary"] == whole
+    assert answers.audit(demo, "retrained_detector")["vocabulary"] == whole
+    assert answers.audit(demo, "classifier")["vocabulary"] != whole
