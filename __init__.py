@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.datasets.app import launch_app
     from fiftyone_fairness.api.datasets.audits import delete_audit, list_audits, load_audit, rename_audit, rerun_audit
     from fiftyone_fairness.api.datasets.classifying import apply_classifier
+    from fiftyone_fairness.api.datasets.collecting import similar
     from fiftyone_fairness.api.datasets.conditions import measure_conditions
     from fiftyone_fairness.api.datasets.evaluation import evaluate
     from fiftyone_fairness.api.datasets.importing import import_predictions
@@ -114,6 +115,7 @@ __all__ = [
     "run_suite",
     "save_suite",
     "side_by_side",
+    "similar",
     "write_report",
 ]
 
@@ -155,6 +157,7 @@ _MODULES = {
     "api.verification": ("evaluate_pairs",),
     "checks.engine.results": ("CheckReport", "CheckResult"),
     "api.fixes.choosing": ("ThresholdChoice", "choose_threshold"),
+    "api.datasets.collecting": ("similar",),
     "errors": ("FairnessError", "FairnessWarning"),
     "evaluators.shared.workflow": ("Workflow",),
 }

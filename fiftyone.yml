@@ -28,6 +28,7 @@ operators:
   - write_report
   - choose_threshold
   - export
+  - similar
   - plan_labels
   - show_plan
   - export_plan

@@ -13,6 +13,7 @@ _NO_THRESHOLD = 1
 def add(group: Any) -> None:
     _thresholds(group)
     _export(group)
+    _similar(group)
 
 
 def _thresholds(group: Any) -> None:
@@ -37,6 +38,21 @@ def _export(group: Any) -> None:
     parser.add_argument("--missed", action="store_true", help="only the images of people who were missed")
     parser.add_argument("--cause", help="only the images of people who were missed for this cause")
     parser.add_argument("--format", choices=["coco", "yolo"], help="the format of the labels (coco)")
+
+
+def _similar(group: Any) -> None:
+    parser = flags.command(group, "similar", similar, "list the images of a pool that resemble a group's misses")
+    group_flags(parser)
+    add = parser.add_argument
+    add("--slice", type=int, metavar="NUMBER", help="a discovered slice, in the place of --group")
+    add("--pool", required=True, metavar="NAME", help="the dataset to choose from; it needs no labels")
+    add("-k", type=int, help="how many images (100)")
+    add("--tag", help="also give them this tag")
+    add("--embeddings", help="a field of both datasets, hf:ORG/NAME or an open_clip model (DINOv2)")
+    add("--pool-field", metavar="FIELD", help="boxes in the pool, to compare crops rather than whole images")
+    add("--image-size", type=int, help="the model's input size, by default its own")
+    add("--device", help="auto, cpu, mps, cuda or cuda:N")
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler")
 
 
 def group_flags(parser: Parser) -> None:
@@ -70,3 +86,13 @@ def thresholds(
 
 def export(*, dataset: str, audit: str, **options: Any) -> None:
     print(f"Wrote {fof.load_audit(dataset, audit, check_stale=False).export(**options, progress=True)}.")
+
+
+def similar(*, dataset: str, audit: str, slice: int | None = None, tag: str | None = None, **options: Any) -> None:
+    if slice is not None and "group" in options:
+        raise fof.FairnessError("Give --group or --slice, not both.")
+    options.setdefault("group", slice)
+    view = fof.similar(fof.load_audit(dataset, audit, check_stale=False), **options)
+    if tag is not None:
+        view.tag_samples(tag)
+    print(*view.values("filepath"), sep="\n")

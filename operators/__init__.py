@@ -3,7 +3,7 @@
 from fiftyone_fairness.operators.auditing import Compare, DeleteAudit, RenameAudit, RerunAudit
 from fiftyone_fairness.operators.discovering import ApplySlice, Discover, KeepSlice, MeasureConditions
 from fiftyone_fairness.operators.evaluating import Evaluate, EvaluatePairs
-from fiftyone_fairness.operators.fixes import ChooseThreshold, Export
+from fiftyone_fairness.operators.fixes import ChooseThreshold, Export, Similar
 from fiftyone_fairness.operators.gating import Check, WriteReport
 from fiftyone_fairness.operators.importing import AddAttributes, ImportPredictions
 from fiftyone_fairness.operators.inference import ApplyClassifier, ApplyClip, ApplyDetector
@@ -33,6 +33,7 @@ OPERATORS = (
     WriteReport,
     ChooseThreshold,
     Export,
+    Similar,
     PlanLabels,
     ShowPlan,
     ExportPlan,

@@ -5,7 +5,8 @@ from typing import Any
 from fiftyone.operators import types
 
 import fiftyone_fairness as fof
-from fiftyone_fairness.api.ui import audit_cache, remedies
+from fiftyone_fairness.api.ui import audit_cache, choices, remedies
+from fiftyone_fairness.errors import counted
 from fiftyone_fairness.operators import forms
 from fiftyone_fairness.operators.auditing import audit_input
 from fiftyone_fairness.operators.base import FairnessOperator, Report, Result, arguments
@@ -99,3 +100,41 @@ class Export(FairnessOperator):
 
     def __call__(self, dataset: Any, audit: str, folder: Any, *, delegate: bool = False, **options: Any) -> Any:
         return self.call(dataset, {"audit": audit, "folder": folder, "delegate": delegate, **options})
+
+
+class Similar(FairnessOperator):
+    NAME = "similar"
+    LABEL = "Find images that resemble a group's misses"
+    ICON = "image_search"
+    RISK = types.RiskLevel.DANGEROUS
+
+    def form(self, ctx: Context, inputs: types.Object) -> None:
+        audit = chosen_audit(ctx, inputs)
+        if audit is None:
+            return
+        group_inputs(ctx, inputs, audit)
+        hint = "The dataset to choose from. It needs no labels"
+        forms.choice(ctx, inputs, "pool", "Pool", choices.dataset_names(), required=True, description=hint)
+        inputs.int("k", label="Images", min=1, default=100)
+        inputs.str("tag", label="Tag", description="The chosen images get it", default="to-collect", required=True)
+        if forms.more_options(ctx, inputs):
+            hint = "A field of both datasets, hf:ORG/NAME or an open_clip model. By default DINOv2, downloaded once"
+            inputs.str("embeddings", label="Embeddings", description=hint)
+            inputs.str("pool_field", label="Boxes in the pool", description="To compare crops, not whole images")
+            inputs.int("image_size", label="Input size", min=16, description="By default the model's own")
+            inputs.str("device", label="Device", default="auto", description="auto, cpu, mps, cuda or cuda:N")
+            inputs.str("scheduler", label="Dask scheduler", description="To run on a cluster, such as tcp://host:8786")
+
+    def run(self, ctx: Context, progress: Report) -> Result:
+        options = with_group(ctx, arguments(ctx, fof.similar, "tag"))
+        tag = options.pop("tag", None)
+        audit = fof.load_audit(ctx.dataset, options.pop("audit", None), check_stale=False)
+        view = fof.similar(audit, **options, progress=progress)
+        summary = f"Chose {counted(len(view), 'image')} of {view.dataset_name}."
+        if tag is not None:
+            view.tag_samples(tag)
+            summary += f" They have the tag {tag}."
+        return {"sample_ids": view.values("id"), "summary": summary}
+
+    def __call__(self, dataset: Any, audit: str, pool: str, *, delegate: bool = False, **options: Any) -> Any:
+        return self.call(dataset, {"audit": audit, "pool": pool, "delegate": delegate, **options})
