@@ -82,6 +82,7 @@ def test_the_operator_tags_the_pool_and_the_command_too(fo, dataset, pool):
 
 
 def test_dinov2_knows_resized_and_recompressed_copies_of_real_photos(fo, data, name, trained, tmp_path):
+    model = f"hf:{trained('from_hub', 'facebook/dinov2-small')}"
     source = data / "coco_people"
     dataset = fof.load_coco(source / "images", source / "instances.json", name=name)
     fof.import_predictions(dataset, source / "detr_results.json", label_field="pred")
@@ -93,6 +94,6 @@ def test_dinov2_knows_resized_and_recompressed_copies_of_real_photos(fo, data, n
             photo.resize((photo.width // 2, photo.height // 2)).save(copy, quality=60)
     pool = fo.Dataset.from_images([*map(str, copies), *others])
 
-    view = fof.similar(audit, pool, image_size=112, progress=False)
+    view = fof.similar(audit, pool, embeddings=model, image_size=112, progress=False)
 
     assert sorted(view.values("filepath")) == sorted(others)
