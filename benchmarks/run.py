@@ -14,6 +14,7 @@ PARTS = {
     "loading": "storage",
     "evaluating": "storage",
     "matching": "storage",
+    "from_files": "from_files",
     "ten_times": "storage",
     "queries": "queries",
     "pairs": "pairs",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fiftyone_fairness.analysis import accounting, changes, wording
-from fiftyone_fairness.analysis.metrics import Metric
+from fiftyone_fairness.analysis.metrics import MISSES, Metric
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.checks.engine import options
 from fiftyone_fairness.checks.engine.grouping import metric_of
@@ -150,7 +150,10 @@ class _Absences:
         if not silent:
             return ""
         at_its_best = _found_everyone_in(subject.baseline(), silent)
-        if self._verdict(subject.with_tables(subject.table, lambda: at_its_best)) != FAIL:
+        # AP and F1 have no score for each person, so there is no best case to try.
+        of_misses = [metric for metric in judged_metrics(self.step, at_its_best) if metric.sees(MISSES)]
+        has_best_case = all(metric.name in at_its_best.scores for metric in of_misses)
+        if has_best_case and self._verdict(subject.with_tables(subject.table, lambda: at_its_best)) != FAIL:
             return ""
         return (
             f"The baseline's file has nothing for {counted(len(silent), 'labelled image')}. If it was not run on them, "
