@@ -58,7 +58,9 @@ class _Shapes:
             return _Shape(members, slice(None), self.everyone.sample.weights(members, others)[0])
         within = np.ones_like(members) if test.concept is None else self._having(CONCEPT, test.concept)
         where = np.flatnonzero(within)
-        weights = members[where] / max(members[where].sum(), 1) - others[where] / max(others[where].sum(), 1)
+        weights = np.zeros(len(where))
+        for side, sign in ((members[where], 1), (others[where], -1)):
+            weights[side] = sign * self.everyone.sample.shares(where[side])
         return _Shape(members & within, where, weights)
 
     def _having(self, name: str, value: Value) -> Bools:
