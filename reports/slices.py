@@ -84,7 +84,7 @@ class SliceSummary:
         if search.n_unembedded:
             said.append(f"Left out for lack of an embedding: {wording.count(search.n_unembedded, self.table.unit)}.")
         if search.n_copies:
-            said.append(f"Near copies count together with what they copy, and there are {search.n_copies:,}.")
+            said.append(f"Counted together with another, as near copies: {search.n_copies:,}.")
         return [*said, *accounting.sentences(self.table, ())]
 
     def as_text(self) -> str:

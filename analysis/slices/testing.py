@@ -22,6 +22,7 @@ _NEAR_TAIL, _FAR_TAIL = 0.045, 0.005
 _DRAWS, _DRAWS_AT_ONCE = 600, 40
 _MOST_RIVALS = 60
 _MOST_TRIED = 6
+_AS_STEADY = 0.015
 _MOST_OVERLAP = 0.25
 
 
@@ -94,7 +95,7 @@ class Trial:
             return []
         # Rows of large clusters say less than their number suggests.
         cluster_sizes = self._totals(np.bincount(self.clusters)[self.clusters])[hopeful] / self.sizes[hopeful]
-        evidence = scores[hopeful] ** 2 / 2 / (1 + self.sample.correlation * (cluster_sizes - 1))
+        evidence = scores[hopeful] ** 2 / 2 / (1 + self._correlation_in_clusters(remaining) * (cluster_sizes - 1))
         strongest = np.argsort(-evidence, kind="stable")[:_MOST_RIVALS]
         rivals = hopeful[strongest]
         # The square root of the likelihood allows for no candidate being exactly right.
@@ -103,7 +104,10 @@ class Trial:
         rows_of_anchors = np.bincount(self.candidates.anchor_of, minlength=self.n_anchors).astype(np.float32)
         shared = (members * rows_of_anchors) @ members.T
         f1 = 2 * shared / (self.sizes[rivals, None] + self.sizes[rivals])
-        steadiest = rivals[np.argsort(-(f1 @ belief), kind="stable")]
+        expected_f1 = f1 @ belief / belief.sum()
+        # Among those that are about as steady, the evidence decides, so that a clean-cut slice comes out exact.
+        shortfall = np.maximum(expected_f1.max() - expected_f1, _AS_STEADY)
+        steadiest = rivals[np.argsort(shortfall, kind="stable")]
         return list(dict.fromkeys([*steadiest[:_MOST_TRIED].tolist(), *rivals[:_MOST_TRIED].tolist()]))
 
     def _scores(self, among: Bools) -> Floats:
@@ -120,6 +124,15 @@ class Trial:
         scores = np.zeros(len(sizes))
         scores[testable] = self._totals(residuals)[testable] / np.sqrt(information[testable] * variance[testable])
         return scores
+
+    def _correlation_in_clusters(self, among: Bools) -> float:
+        """How alike the residuals of two rows of one cluster are, from 0 to 1."""
+        residuals = self._residuals(among)
+        squares = np.square(residuals).sum()
+        products = np.square(np.bincount(self.clusters, residuals)).sum() - squares
+        sizes = np.bincount(self.clusters, among)
+        if_all_alike = squares / among.sum() * (sizes * (sizes - 1)).sum()
+        return float(np.clip(products / if_all_alike, 0, 1)) if if_all_alike > 0 else 0.0
 
     def _chance_sums(self, residuals: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         """Each candidate's excess when each cluster's residuals are multiplied by a normal draw; a column a draw."""
