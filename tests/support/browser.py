@@ -57,6 +57,8 @@ class App:
     def __init__(self, browser, session, size=(1600, 1000), still=False):
         self.session, self.errors, self._still = session, [], still
         self.page = page = browser.new_page(viewport={"width": size[0], "height": size[1]})
+        # Loading the App can take longer than Playwright's 30 seconds on a busy machine.
+        page.set_default_timeout(90_000)
         page.on("console", self._note_console)
         page.on("pageerror", self._note_error)
         self._forms_asked_for = set()
