@@ -9,7 +9,7 @@ import numpy as np
 
 from fiftyone_fairness.core import limits
 from fiftyone_fairness.core.boxes import Floats
-from fiftyone_fairness.core.values import UNKNOWN_WORDS, fold
+from fiftyone_fairness.core.values import UNKNOWN_WORDS, fold, fold_name
 from fiftyone_fairness.errors import FairnessError, listing, warn
 from fiftyone_fairness.loaders.table import Table
 
@@ -58,7 +58,8 @@ class AttributeColumns:
         if self.plain is None:
             plain_columns = [column for column in table.columns if column not in used]
             if self.only is not None:
-                plain_columns = [column for column in plain_columns if column in self.only]
+                wanted = set(map(fold_name, self.only))
+                plain_columns = [column for column in plain_columns if fold_name(column) in wanted]
         else:
             plain_columns = [table.require(name) for name in self.plain if name not in attributes]
         return attributes | self._read_plain(table, plain_columns)

@@ -1,6 +1,7 @@
 """Labels as a format's reader finds them, and the steps that make checked, labelled photos of them."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,7 @@ from fiftyone_fairness.core import masks
 from fiftyone_fairness.core.images import Header
 from fiftyone_fairness.core.progress import Progress
 from fiftyone_fairness.core.records import GROUND_TRUTH, Label, LabelledPhotos, Photo
-from fiftyone_fairness.core.values import clean, plain
+from fiftyone_fairness.core.values import UNKNOWN_WORDS, clean, fold, plain, unify
 from fiftyone_fairness.errors import FairnessError, counted, listing, no_such, warn
 from fiftyone_fairness.loaders import boxes, coco_parts, fields, photos
 from fiftyone_fairness.loaders.table import Table
@@ -28,11 +29,13 @@ class Request:
     Attributes:
         labels: the file or the folder of the labels.
         images: the folder of the photos, if the user stated it.
+        split: the only part that is wanted, if any. A reader may leave the labels of the others unread.
     """
 
     labels: Path
     images: Path | None = None
     progress: Progress = False
+    split: str | None = None
 
 
 @dataclass
@@ -108,8 +111,9 @@ def finish(read: Drafts, split: str | None, progress: Progress) -> LabelledPhoto
             photo.labels[GROUND_TRUTH] = []
     labels = []
     of_shapes = _typed([shape.attributes for shape, _ in shapes], read.source)
+    class_names = _class_names([shape for shape, _ in shapes], read.source)
     for (shape, photo), attributes in zip(shapes, of_shapes, strict=True):
-        labels.append(_label(shape, attributes, photo.header, read.relative))
+        labels.append(_label(shape, class_names[shape.label], attributes, photo.header, read.relative))
         photo.add(GROUND_TRUTH, labels[-1])
     if not shapes and not any(set(attributes) - {SPLIT} for attributes in of_images):
         raise FairnessError(f"{read.source} has no labels for any of its images. Check the export.")
@@ -226,10 +230,19 @@ def _refuse_fractions_as_pixels(read: Drafts, shapes: list[Shape]) -> None:
         )
 
 
-def _label(shape: Shape, attributes: dict[str, Any], header: Header, relative: bool) -> Label:
-    name = clean(shape.label)
-    if not name:
-        raise FairnessError(f"{shape.where} has no class. Give it one, or delete it.")
+def _class_names(shapes: list[Shape], source: str) -> dict[str, str]:
+    """One name for all the spellings of a class, such as "person" and "Person "."""
+    for shape in shapes:
+        if not clean(shape.label):
+            raise FairnessError(f"{shape.where} has no class. Give it one, or delete it.")
+    # A class may well be called "unknown", which `unify` would take for none.
+    counts = Counter(shape.label for shape in shapes)
+    spellings = unify({name: count for name, count in counts.items() if fold(name) not in UNKNOWN_WORDS}, source)
+    names = fields.one_type([spellings.get(name) or clean(name) for name in counts])
+    return dict(zip(counts, names, strict=True))
+
+
+def _label(shape: Shape, name: str, attributes: dict[str, Any], header: Header, relative: bool) -> Label:
     to_pixels = (header.width, header.height) if relative else (1, 1)
     box = None if shape.corners is None else _box(shape, shape.corners, header, relative)
     mask = None
@@ -241,7 +254,7 @@ def _label(shape: Shape, attributes: dict[str, Any], header: Header, relative: b
         raise FairnessError(f"{shape.where} has neither a box nor a polygon of three points. Correct it.")
     if shape.keypoints is not None:
         attributes["keypoints"] = (np.reshape(shape.keypoints, (-1, 3)) * (*to_pixels, 1.0)).ravel().tolist()
-    return Label(fields.one_type([name])[0], box, mask=mask, fields=attributes)
+    return Label(name, box, mask=mask, fields=attributes)
 
 
 def _box(shape: Shape, corners: Sequence[float], header: Header, relative: bool) -> masks.Box:

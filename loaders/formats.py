@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fiftyone_fairness.core import images
 from fiftyone_fairness.errors import FairnessError, listing
-from fiftyone_fairness.loaders import files, photos
+from fiftyone_fairness.loaders import files, json_lines, photos
 
 YOLO, VOC, CVAT, BDD, LABEL_STUDIO, COCO, TABLE = "yolo", "voc", "cvat", "bdd", "label_studio", "coco", "table"
 # FiftyOne reads these with no help from us, so they go by the names of its dataset types.
@@ -34,10 +34,10 @@ TITLES = {
 YOLO_NAME_FILES = ("obj.names", "classes.txt", "classes.names")
 YAML_SUFFIXES = (".yaml", ".yml")
 
-_TABLE_SUFFIXES = (".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".parquet")
+_TABLE_SUFFIXES = (*json_lines.SUFFIXES, ".csv", ".tsv", ".xlsx", ".parquet")
 _XML_FORMATS = {"annotation": VOC, "annotations": CVAT}
 _FIRST_XML_TAG = re.compile(r"<(\w+)")
-_YOLO_CLASS_NAMES = re.compile(r"""^\W*names["']?\s*:""", re.MULTILINE)
+_YOLO_CLASS_NAMES = re.compile(r"""\bnames["']?\s*:""")
 _KITTI_LINE = re.compile(r"[A-Za-z]\S*( +[-+.\deE]+){7,}\s*")
 _LABEL_FOLDERS = ("annotations", "annotation", "labels", "label")
 _NO_CLASSES = ("train", "val", "valid", "validation", "test", "images", "data", *_LABEL_FOLDERS)
@@ -55,6 +55,8 @@ class Labels(NamedTuple):
 def find(path: Path, stated_format: str | None = None) -> Labels:
     """The labels at a path, or the only ones under it. A stated format settles which are meant."""
     if not path.is_dir():
+        if path.stat().st_size == 0:
+            raise FairnessError(f"{path.name} is empty. Export it again.")
         label_format = stated_format or of_file(path)
         if label_format is None:
             raise _unrecognised(f"{path.name} is not in a format that is recognised")

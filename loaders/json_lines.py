@@ -14,6 +14,7 @@ from fiftyone_fairness.errors import FairnessError
 
 Record = dict[str, Any]
 
+SUFFIXES = (".jsonl", ".ndjson")
 _START = re.compile(r'\s*\{\s*"')
 # Hugging Face keeps an image's boxes under this key, in COCO's order unless the dataset's author chose another.
 _OBJECTS = "objects"
@@ -21,9 +22,9 @@ _BOX = ("x", "y", "width", "height")
 _POINTER = "For COCO labels use load_coco, and for other formats import_dataset."
 
 
-def starts(text: str) -> bool:
-    """Whether a file's text starts as JSON Lines do."""
-    return _START.match(text) is not None
+def recognises(name: str, text: str) -> bool:
+    """Whether a file is named, or starts, as JSON Lines are."""
+    return name.lower().endswith(SUFFIXES) or _START.match(text) is not None
 
 
 def read_frame(text: str, source: str) -> tuple[pd.DataFrame, NDArray[np.intp]]:

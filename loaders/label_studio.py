@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import parse_qs, unquote
 
 from fiftyone_fairness.core import images
+from fiftyone_fairness.core.values import fold
 from fiftyone_fairness.errors import FairnessError, counted, listing, warn
 from fiftyone_fairness.loaders import coco_parts, files, formats
 from fiftyone_fairness.loaders.coco_parts import Entry
@@ -73,13 +74,14 @@ def _draft(task: Entry, results: list[Entry], where: str, unread_kinds: Counter[
 
     regions: dict[str, list[Entry]] = {}
     for position, result in enumerate(results, start=1):
-        if result.get("type") != "relation":
+        result["type"] = fold(result.get("type"))
+        if result["type"] != "relation":
             regions.setdefault(coco_parts.key(result.get("id", f"number {position}")), []).append(result)
     for region_id, parts in regions.items():
         place = f"{where}, region {region_id}"
         answers = _answers(parts, place)
-        drawn = [part for part in parts if str(part.get("type")) not in _ANSWER_KEYS]
-        outlines = [part for part in drawn if part.get("type") in (*_RECTANGLES, *_POLYGONS)]
+        drawn = [part for part in parts if part["type"] not in _ANSWER_KEYS]
+        outlines = [part for part in drawn if part["type"] in (*_RECTANGLES, *_POLYGONS)]
         if len(outlines) > 1:
             raise FairnessError(f"{place}: {len(outlines)} shapes have this id. Give each a different one.")
         if outlines:
@@ -88,7 +90,7 @@ def _draft(task: Entry, results: list[Entry], where: str, unread_kinds: Counter[
             draft.shapes.append(_shape(outlines[0], _class_name(drawn, place), size, place))
             draft.shapes[-1].attributes = answers
         elif drawn:
-            unread_kinds[str(drawn[0].get("type"))] += 1
+            unread_kinds[drawn[0]["type"]] += 1
         else:
             draft.attributes |= answers
     return draft
@@ -128,7 +130,7 @@ def _answers(parts: list[Entry], where: str) -> dict[str, Any]:
     """What was chosen or typed, by the name of its control."""
     answers = {}
     for part in parts:
-        key = _ANSWER_KEYS.get(str(part.get("type")))
+        key = _ANSWER_KEYS.get(part["type"])
         if key is None:
             continue
         answer = _value(part, where).get(key)
@@ -153,7 +155,7 @@ def _class_name(parts: list[Entry], where: str) -> str:
     if names:
         return names[0]
     # A plain Rectangle or Polygon has no classes, so all that it draws go by its own name.
-    is_plain = parts[0].get("type") in ("rectangle", "polygon")
+    is_plain = parts[0]["type"] in ("rectangle", "polygon")
     return str(parts[0].get("from_name") or "") if is_plain else ""
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from fiftyone_fairness.core.values import clean
 from fiftyone_fairness.errors import FairnessError, counted, listing, warn
 from fiftyone_fairness.loaders.attribute_columns import AttributeColumns
-from fiftyone_fairness.loaders.cells import is_filled, split
+from fiftyone_fairness.loaders.cells import split
 from fiftyone_fairness.loaders.people_table import Layout
 from fiftyone_fairness.loaders.reader import ReadOptions
 from fiftyone_fairness.loaders.table import Table
@@ -26,6 +27,7 @@ _FHIBE_ATTRIBUTES = (
     "action_subject_object_interaction", "action_subject_subject_interaction", "head_pose", "camera_distance",
     "camera_position", "lighting", "scene", "weather",
 )  # fmt: skip
+_FHIBE_NUMBERED = re.compile(r"""[\s\['"]*\d{1,3}\.\s""")
 _FHIBE_OPTION = re.compile(r"(?P<number>\d{1,3})\. (?P<text>.+)")
 
 
@@ -53,15 +55,14 @@ def _fhibe_table(table: Table) -> Table:
     """FHIBE writes each answer after its number on the form, as in "['0. Africa']". The numbers are dropped."""
     columns = dict(table.columns)
     for name, cells in table.columns.items():
-        first_filled = next(filter(is_filled, cells), None)
-        if isinstance(first_filled, str) and _FHIBE_OPTION.match(first_filled.lstrip("['\"")):
+        if any(isinstance(cell, str) and _FHIBE_NUMBERED.match(cell) for cell in cells):
             columns[name] = np.fromiter(map(_fhibe_cell, cells), object, len(cells))
     return replace(table, columns=columns)
 
 
 def _fhibe_cell(cell: Any) -> tuple[Any, ...]:
     answers = []
-    for answer in split(cell, None):
+    for answer in split(clean(cell) if isinstance(cell, str) else cell, None):
         option = _FHIBE_OPTION.fullmatch(str(answer).strip())
         if option is None:
             answers.append(answer)

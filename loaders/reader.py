@@ -66,7 +66,7 @@ def read_table(source: TableSource, expected: Collection[object] = (), options: 
         all_rows = workbooks.read_rows(data, path, hints, options.sheet)
     else:
         text = files.decode(data, path.name, options.encoding)
-        if json_lines.starts(text):
+        if json_lines.recognises(path.name, text):
             frame, lines = json_lines.read_frame(text, path.name)
             return replace(_from_frame(frame, path.name, compact=False), lines=lines)
         all_rows = delimited.read_rows(text, path.name, hints, options.separator)

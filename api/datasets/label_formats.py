@@ -75,7 +75,7 @@ def import_dataset(
     labels = _find_labels(given, format)
 
     if labels.format in READERS:
-        request = Request(labels.path, folder, progress)
+        request = Request(labels.path, folder, progress, split)
         read = READERS[labels.format]
         return loading.create(name, overwrite, progress, lambda: drafts.finish(read(request), split, progress))
     if split is not None:

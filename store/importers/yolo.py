@@ -20,8 +20,10 @@ def read(request: Request) -> Drafts:
     repeats: list[str] = []
     with track(request.progress, "Reading labels", len(dataset.images)) as advance:
         for image, labels, split in dataset.images:
-            shapes = [] if labels is None else _shapes(labels, dataset, repeats)
-            drafts.append(Draft([image], shapes, split=split))
+            draft = Draft([image], split=split)
+            if labels is not None and request.split in (None, split):
+                draft.shapes = _shapes(labels, dataset, repeats)
+            drafts.append(draft)
             advance(1)
     if repeats:
         warn(f"{source}: left out {counted(len(repeats), 'repeated line')} ({listing(repeats, 3)}).")

@@ -36,6 +36,7 @@ def test_results_in_json_lines_can_be_audited(tmp_path):
     ("text", "message"),
     [
         ('{"a": 1}\n{"a": ', "line 2 is not a whole JSON object"),
+        ('// people\n{"a": 1}', "line 1 is not a whole JSON object"),
         ('{"a": 1}\n[1]', "line 2 is not a JSON object"),
         ('{"ID": "a", "gtboxes": [{"tag": "person"}]}', "gtboxes holds nested lists or objects, so this is JSON"),
         ('{"objects": {"bbox": [[1, 2]]}}', "line 1: each bbox must be four numbers"),

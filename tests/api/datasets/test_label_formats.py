@@ -23,7 +23,7 @@ def read(path, split=None):
     from fiftyone_fairness.api.datasets.label_formats import READERS
 
     labels = formats.find(path)
-    content = drafts.finish(READERS[labels.format](drafts.Request(labels.path)), split, False)
+    content = drafts.finish(READERS[labels.format](drafts.Request(labels.path, split=split)), split, False)
     return {photo.path.rpartition("/")[2]: photo for photo in content.photos}
 
 
@@ -241,6 +241,11 @@ def test_cvat_rotations_masks_grouped_polygons_and_tags_are_not_lost(fo, scene):
     assert park.fields == {"tag": "night", "site": "north"}
 
 
+def test_spellings_of_a_class_are_one_class(fo, scene):
+    with pytest.warns(fof.FairnessWarning, match="Read 'Person.', 'person' as 'person'"):
+        assert people(edited(exports.bdd(scene), '"person"', '"Person."'))[0].label == "person"
+
+
 def test_a_bdd_crowd_is_a_crowd(fo, scene):
     assert people(edited(exports.bdd(scene), '"hair": "curly"', '"crowd": true'))[0].fields["iscrowd"]
 
@@ -249,6 +254,7 @@ def test_label_studio_reads_the_whole_image_and_leaves_out_what_nobody_labelled(
     tasks = json.loads(exports.label_studio(scene).read_text())
     tasks[0]["data"]["site"] = "north"
     tasks[0]["annotations"][0]["result"].append({"type": "number", "from_name": "lux", "value": {"number": 40}})
+    tasks[0]["annotations"][0]["result"][0]["type"] = "RectangleLabels"
     tasks[1]["annotations"][0]["was_cancelled"] = True
 
     with pytest.warns(fof.FairnessWarning, match="left out 1 task that nobody labelled: 2"):
@@ -256,6 +262,7 @@ def test_label_studio_reads_the_whole_image_and_leaves_out_what_nobody_labelled(
 
     assert sorted(photos) == ["lane.jpg", "park.jpg", "wall.jpg"]
     assert photos["park.jpg"].fields == {"site": "north", "lux": 40}
+    assert len(photos["park.jpg"].labels[GROUND_TRUTH]) == 3
 
 
 @settings(max_examples=8)

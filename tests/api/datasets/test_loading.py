@@ -238,12 +238,22 @@ def test_fairface_after_a_spreadsheet_is_named(data, name):
 
 
 def test_fhibe(scene, name):
-    dataset = fof.load_table(scene.folder, exports.fhibe(scene), preset="fhibe", name=name)
+    table = exports.fhibe(scene)
+    table.write_text(table.read_text().replace("pronoun", "Pronoun").replace("0. Africa", "0.\u00a0Africa", 1))
+    dataset = fof.load_table(scene.folder, table, preset="fhibe", name=name)
     fof.import_predictions(dataset, scene.detection_table(), label_field="pred")
     audit = fof.evaluate(dataset, "pred")
 
-    assert recalls(audit, "pronoun") == {"she/her/hers": 0.35, "he/him/his": 0.8}
+    assert recalls(audit, "Pronoun") == {"she/her/hers": 0.35, "he/him/his": 0.8}
     assert recalls(audit, "apparent_skin_color") == {"4": 0.35, "2": 0.8}
     assert (audit.recall({"ancestry": "Africa"}).n, audit.recall({"ancestry": "Asia"}).n) == (6, 4)
     assert dataset.distinct("ground_truth.detections.subject_id") == ["s0", "s1", "s2"]
     assert not dataset.has_field("ground_truth.detections.keypoints")
+
+
+def test_fhibe_faces_are_whole_images(scene, name):
+    rows = "filepath,subject_id,age,pronoun,model\nphotos/park.jpg,s1,24,['1. He/him/his'],V2230\n"
+
+    face = fof.load_table(scene.folder, scene.write("faces.csv", rows), preset="fhibe", name=name).first()
+
+    assert (face.subject_id, face.pronoun, face.has_field("model")) == ("s1", "He/him/his", False)
