@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -46,11 +47,11 @@ class RawBoxes:
         check_choice("box_format", self.format, [None, *FORMATS])
         check_choice("box_units", self.units, [None, *UNITS])
 
-    @property
+    @cached_property
     def relative(self) -> bool:
         if self.units is not None:
             return self.units == "relative"
-        largest = np.abs(np.nan_to_num(self.numbers)).max(initial=0)
+        largest = np.nanmax(np.abs(self.numbers), initial=0)
         return bool(0 < largest <= LARGEST_FRACTION)
 
     def take(self, rows: Ints) -> "RawBoxes":
@@ -117,13 +118,17 @@ class RawBoxes:
                 f"at a corner or at the centre. {_CHOOSE_FORMAT}"
             )
         n_boxes = len(self.numbers)
+        # Another format is looked for only if this many boxes leave their image under the usual one.
+        suspicious = max(3, 0.3 * n_boxes)
+        if self.usual is not None and _count_leaving_image(self.read_as(self.usual, sizes)) < suspicious:
+            return self.usual
         n_leaving = {name: _count_leaving_image(self.read_as(name, sizes)) for name in FORMATS}
         fitting = [name for name in FORMATS if n_leaving[name] <= 0.02 * n_boxes]
         if self.usual is None:
             if len(fitting) != 1:
                 raise FairnessError(f"{self.source}: nothing says what a box's four numbers mean. {_CHOOSE_FORMAT}")
             return fitting[0]
-        if fitting and n_leaving[self.usual] >= max(3, 0.3 * n_boxes):
+        if fitting:
             better = fitting[0]
             raise FairnessError(
                 f"{self.source}: read as {FORMATS[self.usual]}, {n_leaving[self.usual]:,} of {n_boxes:,} boxes leave "

@@ -5,10 +5,12 @@ import math
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fiftyone_fairness.core import masks
 from fiftyone_fairness.core.boxes import Floats, Ints
@@ -20,7 +22,7 @@ from fiftyone_fairness.errors import FairnessError, counted, listing, warn
 from fiftyone_fairness.loaders import coco_parts, fields, files, photos
 from fiftyone_fairness.loaders.boxes import RawBoxes, enclosing
 from fiftyone_fairness.loaders.coco_parts import CocoImages, Entry, key
-from fiftyone_fairness.loaders.labelled_columns import Columns, LabelledColumns, column_of, row_of
+from fiftyone_fairness.loaders.labelled_columns import Columns, LabelledColumns, as_columns, row_of
 
 _ANNOTATION_KEYS = {"id", "image_id", "category_id", "bbox", "segmentation", "iscrowd", "person_id"}
 _IMAGE_BOOKKEEPING = {"license", "coco_url", "flickr_url", "date_captured"}
@@ -50,8 +52,12 @@ class _Annotations:
     def where(self, row: int) -> str:
         return f"{self.source}, annotation {self.name(row)}"
 
+    @cached_property
+    def columns(self) -> Columns:
+        return as_columns(self.entries)
+
     def column(self, name: str) -> list[Any]:
-        return column_of(self.entries, name)
+        return self.columns.get(name) or [None] * len(self.entries)
 
     def take(self, rows: Ints) -> "_Annotations":
         return _Annotations(self.source, list(map(self.entries.__getitem__, rows.tolist())), self.positions[rows])
@@ -112,13 +118,14 @@ def read_columns(
     annotations = _Annotations(source, entries, np.arange(len(entries)))
     position_of_id = dict.fromkeys(images.ids, -1)
     position_of_id.update(zip(loaded.fields["coco_id"], itertools.count()))
-    on_images = np.array(_looked_up(annotations, "image_id", position_of_id), dtype=np.intp)
-    classes = _looked_up(annotations, "category_id", categories)
+    on_images = _looked_up(annotations, "image_id", position_of_id).astype(np.intp)
+    classes = _looked_up(annotations, "category_id", categories).tolist()
     if (on_images < 0).any():
         kept = np.flatnonzero(on_images >= 0)
         annotations, on_images = annotations.take(kept), on_images[kept]
         classes = [classes[row] for row in kept.tolist()]
 
+    attributes = _attributes(annotations.entries, annotations.columns, _ANNOTATION_KEYS, source)
     truth = LabelledColumns(
         paths=loaded.paths,
         sizes=loaded.sizes,
@@ -126,7 +133,7 @@ def read_columns(
         images=on_images,
         classes=classes,
         boxes=_boxes(annotations, loaded.sizes[on_images], box_format, box_units),
-        fields=_attributes(annotations.entries, _ANNOTATION_KEYS, source) | _standard_fields(annotations),
+        fields=attributes | _standard_fields(annotations),
         info={"source": source, "categories": list(categories.items())},
     )
     _add_masks(truth, annotations, keep_masks, progress)
@@ -144,7 +151,7 @@ def _photos(images: CocoImages, folder: Path | None, source: str, missing: str, 
     if len(set(names)) < len(names):
         repeated = next(name for name, count in Counter(names).items() if count > 1)
         raise FairnessError(f"{source} lists the image {repeated} twice, under two ids. Merge them.")
-    attributes = _attributes(images.entries, _IMAGE_BOOKKEEPING, source, unread=coco_parts.IMAGE_KEYS)
+    attributes = _attributes(images.entries, images.columns, _IMAGE_BOOKKEEPING, source, unread=coco_parts.IMAGE_KEYS)
     attributes["coco_id"] = images.ids
     if folder is None:
         unsized = np.flatnonzero(np.isnan(images.sizes[:, 0]))
@@ -175,16 +182,15 @@ def _photos(images: CocoImages, folder: Path | None, source: str, missing: str, 
     return _Photos(paths, np.array(sizes, dtype=float).reshape(-1, 2), of_kept, headers)
 
 
-def _looked_up(annotations: _Annotations, name: str, known: dict[str, Any]) -> list[Any]:
+def _looked_up(annotations: _Annotations, name: str, known: dict[str, Any]) -> NDArray[np.object_]:
     """What the id under `name` stands for in each annotation. It must be one that the file lists."""
     ids = coco_parts.keys(annotations.column(name), name, annotations.where)
     try:
-        return list(map(known.__getitem__, ids))
+        return np.array(list(map(known.__getitem__, ids.distinct)), dtype=object)[ids.codes]
     except KeyError as error:
         unknown = error.args[0]
-        raise FairnessError(
-            f"{annotations.where(ids.index(unknown))}: {name} {unknown} is not in the file, which has {listing(known)}."
-        ) from None
+        where = annotations.where(ids.each().index(unknown))
+        raise FairnessError(f"{where}: {name} {unknown} is not in the file, which has {listing(known)}.") from None
 
 
 def _boxes(annotations: _Annotations, sizes: Floats, box_format: str | None, units: str | None) -> Floats:
@@ -244,7 +250,9 @@ def _standard_fields(annotations: _Annotations) -> Columns:
     crowd_flags = [flag or 0 for flag in annotations.column("iscrowd")]
     is_crowd = coco_parts.numbers(crowd_flags, "iscrowd", annotations.where) != 0
     standard: Columns = {"iscrowd": is_crowd.astype(int).tolist()}
-    person_ids = [entry.get("person_id", entry.get("id")) for entry in annotations.entries]
+    person_ids = annotations.column("id")
+    if "person_id" in annotations.columns:
+        person_ids = [entry.get("person_id", entry.get("id")) for entry in annotations.entries]
     if set(map(type, person_ids)) == {int}:
         standard["person_id"] = list(map(str, person_ids))
     elif any(person_id is not None for person_id in person_ids):
@@ -252,29 +260,32 @@ def _standard_fields(annotations: _Annotations) -> Columns:
     return standard
 
 
-def _attributes(entries: list[Entry], skipped: set[str], source: str, unread: Collection[str] = ()) -> Columns:
+def _attributes(
+    entries: list[Entry], columns: Columns, skipped: set[str], source: str, unread: Collection[str] = ()
+) -> Columns:
     """A column of one type for each key that holds a value, but for the `skipped` and `unread`.
 
     Under "attributes", a key that is among the `skipped` gets another name, and one among the `unread` keeps its own.
     """
-    names = dict.fromkeys(itertools.chain.from_iterable(entries))
-    if "attributes" in names:
+    if "attributes" in columns:
         read_entries = [{name: entry[name] for name in entry if name not in unread} for entry in entries]
-        entries = _without_nesting(read_entries, skipped, source)
-        names = dict.fromkeys(itertools.chain.from_iterable(entries))
+        columns = as_columns(_without_nesting(read_entries, skipped, source))
     else:
         skipped = {*skipped, *unread}
-    stored_names = fields.storable_names([name for name in names if name not in skipped], source)
-    columns = {}
-    for name, stored_name in stored_names.items():
-        columns[stored_name] = fields.one_type(_without_unset(column_of(entries, name)))
-    return {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
+    stored_names = fields.storable_names([name for name in columns if name not in skipped], source)
+    stored = {new_name: fields.one_type(_without_unset(columns[name])) for name, new_name in stored_names.items()}
+    return {name: cells for name, cells in stored.items() if any(cell is not None for cell in cells)}
 
 
 def _without_unset(cells: list[Any]) -> list[Any]:
     """A labelling tool's word for "not set" must not turn a key's numbers into text."""
-    if str not in set(map(type, cells)):
+    types = set(map(type, cells))
+    if str not in types:
         return cells
+    if types == {str}:
+        # Equal texts also become one object here, which makes every later pass over them quicker.
+        meaning = {text: None if text.casefold() in UNSET_WORDS else text for text in set(cells)}
+        return list(map(meaning.__getitem__, cells))
     return [None if type(cell) is str and cell.casefold() in UNSET_WORDS else cell for cell in cells]
 
 

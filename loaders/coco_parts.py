@@ -7,18 +7,19 @@ through it value by value, which reads the other spellings and names the entry a
 import contextlib
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from fiftyone_fairness.core import limits, rle
-from fiftyone_fairness.core.boxes import Floats
+from fiftyone_fairness.core.boxes import Floats, Ints
 from fiftyone_fairness.core.images import Header
 from fiftyone_fairness.core.values import clean, plain
 from fiftyone_fairness.errors import FairnessError, shorten, warn
-from fiftyone_fairness.loaders.labelled_columns import column_of
+from fiftyone_fairness.loaders.labelled_columns import Columns, as_columns
 
 Entry = dict[str, Any]
 """One object of a JSON list, as it is in the file."""
@@ -46,6 +47,7 @@ class CocoImages(NamedTuple):
     file_names: list[str]
     sizes: Floats
     entries: list[Entry]
+    columns: Columns
 
     def at(self, position: int) -> CocoImage:
         width, height = self.sizes[position].tolist()
@@ -87,20 +89,34 @@ def _given(value: Any, name: str, where: str) -> str | float:
     return value
 
 
-def keys(values: Sequence[Any], name: str, where: Where) -> list[str]:
-    """A column of ids, each of which must be given, as text."""
+class Keys(NamedTuple):
+    """A column of ids: the distinct ones as text, in order of first use, and each entry's position among those."""
+
+    distinct: list[str]
+    codes: Ints
+
+    def each(self) -> list[str]:
+        return np.array(self.distinct, dtype=object)[self.codes].tolist()
+
+
+def keys(values: Sequence[Any], name: str, where: Where) -> Keys:
+    """A column of ids, each of which must be given."""
     if _all_of_type(values, int):
-        key_of = {value: str(value) for value in set(values)}
-    elif _all_of_type(values, str) and all(values):
+        with contextlib.suppress(OverflowError):
+            codes, distinct = pd.factorize(np.fromiter(values, np.int64, len(values)))
+            return Keys(list(map(str, distinct.tolist())), codes)
+    if _all_of_type(values, str) and all(values):
         key_of = {value: key(value) for value in set(values)}
+        texts = list(map(key_of.__getitem__, values))
     else:
-        return [key(_given(value, name, where(row))) for row, value in enumerate(values)]
-    return list(map(key_of.__getitem__, values))
+        texts = [key(_given(value, name, where(row))) for row, value in enumerate(values)]
+    code_of = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+    return Keys(list(code_of), np.fromiter(map(code_of.__getitem__, texts), np.intp, len(texts)))
 
 
 def numbers(values: Sequence[Any], name: str, where: Where) -> Floats:
     """A column of finite numbers."""
-    column = _plain_numbers(values)
+    column = _plain_numbers(values, len(values))
     if column is None:
         return np.array([number(value, name, where(row)) for row, value in enumerate(values)], dtype=float)
     return column
@@ -109,16 +125,16 @@ def numbers(values: Sequence[Any], name: str, where: Where) -> Floats:
 def boxes(values: Sequence[Any], where: Where) -> Floats:
     """A column of bbox, with NaN where there is none."""
     if _all_of_type(values, list) and set(map(len, values)) == {4}:
-        column = _plain_numbers(list(itertools.chain.from_iterable(values)))
+        column = _plain_numbers(itertools.chain.from_iterable(values), 4 * len(values))
         if column is not None:
             return column.reshape(-1, 4)
     return np.array([_read_box(box, where(row)) for row, box in enumerate(values)], dtype=float).reshape(-1, 4)
 
 
-def _plain_numbers(values: Sequence[Any]) -> Floats | None:
+def _plain_numbers(values: Iterable[Any], count: int) -> Floats | None:
     """The values as an array, if all are finite numbers."""
     with contextlib.suppress(TypeError, ValueError, OverflowError):
-        column = np.fromiter(values, float, len(values))
+        column = np.fromiter(values, float, count)
         if np.isfinite(column).all():
             return column
     return None
@@ -140,7 +156,8 @@ def read_image_columns(document: Any, source: str) -> CocoImages:
     def where(position: int) -> str:
         return f"{source}, image {position + 1}"
 
-    ids = keys(column_of(listed, "id"), "id", where)
+    columns = {name: [None] * len(listed) for name in IMAGE_KEYS} | as_columns(listed)
+    ids = keys(columns["id"], "id", where).each()
     if len(set(ids)) < len(ids):
         first_use: dict[str, int] = {}
         for position, image_id in enumerate(ids):
@@ -148,15 +165,15 @@ def read_image_columns(document: Any, source: str) -> CocoImages:
                 raise FairnessError(
                     f"{where(position)}: the id {image_id} is used twice. Give each image a different one."
                 )
-    sizes = _read_sizes(listed, where)
-    names = column_of(listed, "file_name")
+    sizes = _read_sizes(listed, columns, where)
+    names = columns["file_name"]
     if not (_all_of_type(names, str) and all(names)):
         names = [str(_given(name, "file_name", where(position))) for position, name in enumerate(names)]
-    return CocoImages(ids, names, sizes, listed)
+    return CocoImages(ids, names, sizes, listed, columns)
 
 
-def _read_sizes(listed: list[Entry], where: Where) -> Floats:
-    sides = _plain_numbers(column_of(listed, "width") + column_of(listed, "height"))
+def _read_sizes(listed: list[Entry], columns: Columns, where: Where) -> Floats:
+    sides = _plain_numbers(columns["width"] + columns["height"], 2 * len(listed))
     most_pixels = limits.limit("IMAGE_PIXELS")
     if sides is not None and ((sides >= 1) & (sides <= most_pixels)).all():
         sizes = sides.reshape(2, -1).T

@@ -14,7 +14,7 @@ from fiftyone_fairness.core.records import PERSON, StoredImage
 from fiftyone_fairness.errors import FairnessError, counted, listing, warn
 from fiftyone_fairness.loaders import coco_parts, files, image_ids, people_table, photos, yolo_text
 from fiftyone_fairness.loaders.boxes import LARGEST_FRACTION, RawBoxes
-from fiftyone_fairness.loaders.coco_parts import Where
+from fiftyone_fairness.loaders.coco_parts import Keys, Where
 from fiftyone_fairness.loaders.table import Table
 
 SCORE_COLUMNS = ("score", "confidence", "conf", "probability", "prob")
@@ -100,10 +100,12 @@ def read_coco(path: Path, images: Sequence[StoredImage], stated: Stated) -> Resu
     ids = coco_parts.keys([entry.image_id for entry in entries], "image_id", where_in_file)
     for position, name in _given([entry.file_name for entry in entries]).items():
         if isinstance(name, str):
-            file_names[ids[position]] = name
-    located = image_ids.locate([*ids, *file_names], file_names, images, source)
-    kept = image_ids.known_entries(ids, located.images, source, where_in_file, skip_unknown=stated.skip_unknown_images)
-    if len(kept) < len(entries):
+            file_names[ids.distinct[ids.codes[position]]] = name
+    located = image_ids.locate([*ids.distinct, *file_names], file_names, images, source)
+    kept: Sequence[int] = range(len(entries))
+    if not all(map(located.images.__contains__, ids.distinct)):
+        skip = stated.skip_unknown_images
+        kept = image_ids.known_entries(ids.each(), located.images, source, where_in_file, skip_unknown=skip)
         entries = [entries[position] for position in kept]
 
     def where(row: int) -> str:
@@ -113,16 +115,22 @@ def read_coco(path: Path, images: Sequence[StoredImage], stated: Stated) -> Resu
     boxes = coco_parts.boxes([entry.bbox for entry in entries], where)
     poses = _given([entry.keypoints for entry in entries])
     return Results(
-        _positions(ids, kept, located.images),
-        coco_parts.keys([entry.category_id for entry in entries], "category_id", where),
+        _found_images(ids, located.images),
+        coco_parts.keys([entry.category_id for entry in entries], "category_id", where).each(),
         scores,
         RawBoxes(boxes, stated.box_format, stated.box_units, "xywh", source, where),
         names=class_names,
         shapes=_given([entry.segmentation for entry in entries]),
         keypoints={row: _keypoints(pose, where(row)) for row, pose in poses.items()},
-        images_by_stem=_positions_by_stem(ids, kept, located),
+        images_by_stem=None if located.by_stem is None else _found_images(ids, located.by_stem),
         listed_images=[located.images[image_id] for image_id in file_names if image_id in located.images],
     )
+
+
+def _found_images(ids: Keys, located: Mapping[str, int]) -> Ints:
+    """The image of each entry that has one."""
+    positions = np.array([located.get(image_id, -1) for image_id in ids.distinct], dtype=np.intp)[ids.codes]
+    return positions[positions >= 0]
 
 
 def _given(values: list[Any]) -> dict[int, Any]:
