@@ -65,6 +65,18 @@ def test_a_baseline_that_was_cut_short_does_not_let_a_bad_model_pass(run):
     assert gate(run, "all.json", "bad.json", "cut_short.json --unpredicted missed")[0] == 0
 
 
+@pytest.mark.parametrize("metric", ["recall", "f1", "ap"])
+def test_nor_does_it_in_detection_with_classes(run, tmp_path, metric):
+    check = {"check": "no_regression", "limit": 0.3, "metric": metric, "decide": "point"}
+    (tmp_path / "policy.yml").write_text(json.dumps({"checks": [check]}))
+    (tmp_path / "sites.csv").write_text("filename,camera\n" + "".join(f"photo{i}.jpg,c{i % 2}\n" for i in EVERYONE))
+
+    status, printed = gate(run, "all.json", "bad.json", "cut_short.json --task detection --attribute-table sites.csv")
+
+    assert status == 3
+    assert "The baseline's file has nothing for 40 labelled images" in printed
+
+
 @pytest.mark.parametrize(
     ("then", "now", "doubt"),
     [
