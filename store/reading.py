@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -218,5 +219,13 @@ def _person_masks(document: Document) -> dict[str, Document]:
 
 
 def _chunks(documents: Iterator[Document]) -> Iterator[list[Document]]:
-    while chunk := list(itertools.islice(documents, _CHUNK)):
-        yield chunk
+    """Each chunk is fetched while the caller works on the one before, so that the database does not wait."""
+
+    def fetch() -> list[Document]:
+        return list(itertools.islice(documents, _CHUNK))
+
+    with ThreadPoolExecutor(1) as fetcher:
+        coming = fetcher.submit(fetch)
+        while chunk := coming.result():
+            coming = fetcher.submit(fetch)
+            yield chunk

@@ -119,7 +119,9 @@ class _Comparer:
         metric = self.scope.metric
         contrast = self.scope.sample.contrast(inside, outside)
         yield _Candidate(group, self.concept, metric, contrast)
-        if self.adjust and _is_mixed_with_class(contrast, int(inside.sum()), int(outside.sum())):
+        if not self.adjust:
+            return
+        if _is_mixed_with_class(contrast, int(np.count_nonzero(inside)), int(np.count_nonzero(outside))):
             yield _Candidate(group, self.concept, metric, self._raw.sample.contrast(inside, outside), True)
 
     @cached_property
@@ -147,7 +149,9 @@ def _across_classes(table: Outcomes, metric: Metric, names: Sequence[str]) -> It
         return
     accuracy = Scope(table, table.metric(stand_in))
     is_positive = table.has_score(metric.name)[accuracy.rows]
-    by_class = accuracy.sample_of(accuracy.units_to_weigh.scores, table.clusters[accuracy.rows], is_positive.astype(np.intp))
+    by_class = accuracy.sample_of(
+        accuracy.units_to_weigh.scores, table.clusters[accuracy.rows], is_positive.astype(np.intp)
+    )
     for name in names:
         known = accuracy.known([name])
         for value in table.attributes[name].values:

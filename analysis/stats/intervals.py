@@ -8,6 +8,7 @@ turn any number of those into intervals at once.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -141,8 +142,8 @@ class Sample:
         """The moments of the mean of `rows`, under weights that sum to 1, and each cluster's influence on it."""
         if len(rows) == 0:
             return NOBODY, np.zeros(self.n_clusters)
-        clusters = self.clusters[rows]
-        residuals = self.residuals[rows]
+        clusters = self.clusters.take(rows)
+        residuals = self.residuals.take(rows)
         if weights is None:
             people = float(len(rows))
             mean = float(self.scores[rows].sum()) / people
@@ -151,7 +152,7 @@ class Sample:
         else:
             people = 1 / dot(weights, weights)
             # Rounding can take a mean of ones just past 1.
-            mean = min(dot(weights, self.scores[rows]), 1.0)
+            mean = min(dot(weights, self.scores.take(rows)), 1.0)
             shares = np.bincount(clusters, weights, self.n_clusters)
             weighted = residuals * weights
         # The residuals are about the scope's mean. The second term centres them on that of these rows.
@@ -165,7 +166,7 @@ class Sample:
         # A row's role is 0 (on neither side), 1 (group), 2 (reference) or 3 (both), and its cell is its role in its
         # stratum. One count of the cells and one look-up are then the only passes over the rows.
         roles = group.view(np.uint8) + 2 * reference.view(np.uint8)
-        cells = self.strata * 4 + roles
+        cells = self._first_cells + roles
         _, only_group, only_reference, both = np.bincount(cells, minlength=self.n_strata * 4).reshape(-1, 4).T
         n_group = only_group + both
         n_reference = only_reference + both
@@ -181,8 +182,12 @@ class Sample:
         stratum_weights = precision / precision.sum()
         in_group = stratum_weights / np.maximum(n_group, 1)
         in_reference = stratum_weights / np.maximum(n_reference, 1)
-        cell_weights = np.column_stack((np.zeros(len(in_group)), in_group, -in_reference, in_group - in_reference))
-        return cell_weights.ravel()[cells], int(n_group[comparable].sum()), int(n_reference[comparable].sum())
+        cell_weights = np.array((np.zeros(len(in_group)), in_group, -in_reference, in_group - in_reference)).T
+        return cell_weights.ravel().take(cells), int(n_group[comparable].sum()), int(n_reference[comparable].sum())
+
+    @cached_property
+    def _first_cells(self) -> Ints:
+        return self.strata * 4
 
     def contrast(self, group: Bools, reference: Bools) -> Contrast:
         """Group minus reference. People in both cancel, so the sides are the positive and the negative weights."""
