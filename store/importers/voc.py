@@ -53,7 +53,7 @@ def _photo_folder(labels: Path) -> Path:
 
 def _image_sets(folder: Path) -> dict[str, str]:
     """The split of each image that VOC's lists name."""
-    split_of_name = {}
+    split_of_name: dict[str, str] = {}
     for split in _SPLITS:
         path = folder / f"{split}.txt"
         if path.is_file():
