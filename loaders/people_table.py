@@ -159,7 +159,7 @@ def read_without_photos(labels: TableSource, layout: Layout) -> LabelledPhotos:
     photo_of_name: dict[str, Photo] = {}
     rows = []
     for row, (name, size) in enumerate(zip(people.images, _listed_sizes(people), strict=True)):
-        photo = photo_of_name.setdefault(name, Photo(name, Header(*size)))
+        photo = photo_of_name.setdefault(name, Photo(name, Header(size[0], size[1])))
         if [photo.header.width, photo.header.height] != size:
             raise FairnessError(
                 f"{people.table.where(row)}: {name} is {size[0]} x {size[1]} here, and {photo.header.width} x "

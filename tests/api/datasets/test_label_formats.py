@@ -282,3 +282,11 @@ def test_yolo_predictions_of_the_datasets_own_classes_get_their_names(scene, nam
         fof.import_predictions(dataset, scene.yolo(), label_field="pred")
 
     assert dataset.count_values("pred.detections.label") == {"person": 5, "dog": 1}
+
+
+def test_the_operator_imports_one_split(fo, scene, name):
+    import fiftyone.operators as foo
+
+    foo.get_operator("@community/fairness/import_dataset")(str(exports.yolo(scene)), name=name, split="val")
+
+    assert fo.load_dataset(name).count("ground_truth.detections") == 6
