@@ -74,9 +74,14 @@ def spaces() -> fo.Space:
     return fo.Space(children=panes, orientation="horizontal", sizes=[0.42, 0.58])
 
 
-def hide_masks(dataset: fo.Dataset) -> None:
-    """Have the App open with FACET's masks unticked in the sidebar, as they are painted over the people."""
-    dataset.app_config.active_fields = fo.ActiveFields(paths=[MASKS], exclude=True)
+def show_boxes_only(dataset: fo.Dataset) -> None:
+    """Have the App open with FACET's masks unticked in the sidebar, as they are painted over the people.
+
+    The App then ticks every field that is not named here, such as a later model's, so the plain ones are named too.
+    """
+    labels = dataset.get_field_schema(embedded_doc_type=fo.Label)
+    plain = [path for path in dataset.get_field_schema(flat=True) if path.partition(".")[0] not in labels]
+    dataset.app_config.active_fields = fo.ActiveFields(paths=[MASKS, *plain], exclude=True)
     dataset.save()
 
 

@@ -45,7 +45,7 @@ def demo(folder: str | Path | None = None, *, name: str = NAME, images: int = IM
     prediction_files = writer.write_demo(home, images)
 
     dataset = load_facet(home, name=name, overwrite=True)
-    app.hide_masks(dataset)
+    app.show_boxes_only(dataset)
     for field, path in prediction_files.items():
         import_predictions(dataset, path, label_field=field, model=f"simulated {field.replace('_', ' ')} (synthetic)")
     # The first detector is audited last, so that its audit is the newest and the one that the App opens on.

@@ -51,9 +51,10 @@ def of_audit(audit: Audit) -> Readout:
         span = wording.interval(estimate.value, estimate.low, estimate.high, metric)
         figures.append([wording.axis(metric), span, size])
     findings = [sentence for metric in summary.errors for sentence in _first_findings(summary, metric)]
+    conditions = [finding["sentence"] for metric in summary.errors for finding in summary.worse_conditions(metric)[:1]]
     limits = [*summary.limits(), *summary.table.cautions, *summary.accounting()]
     sections = [
-        Section(summary.headline, [summary.qualification, *findings, summary.about_conditions]),
+        Section(summary.headline, [summary.qualification, *findings, summary.about_conditions, *conditions]),
         Section(table=figures),
         Section(paragraphs=limits),
     ]
@@ -84,7 +85,8 @@ def of_suite(result: suites.SuiteResult) -> Readout:
         Section(heading, table=table(cells.rename_axis("Case").reset_index(allow_duplicates=True)))
         for heading, cells in suites.text_tables(result)
     ]
-    sections.append(Section(paragraphs=result.notes))
+    # The form shows the warning about an unscored case by itself.
+    sections.append(Section(paragraphs=[note for note in result.notes if note not in result.unscored.values()]))
     return Readout(f"Suite {result.name!r}, with 95% intervals", sections)
 
 

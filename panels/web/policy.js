@@ -2,7 +2,7 @@
 
 import * as format from "./format.js";
 import { useSession } from "./server.js";
-import { attributeOptions, Card, firstAttribute, Fragment, h, Hint, mui, Pick, Row, Small, useState, valueOptions } from "./ui.js";
+import { attributeOptions, Card, firstAttribute, h, Hint, mui, Pick, Row, Small, useState, valueOptions } from "./ui.js";
 
 const HINTS = { limit: "0.05 is 5%", reference: "0.5, 0.5", labels: "0, 1" };
 const LISTS = ["names", "values"];
@@ -95,7 +95,7 @@ function CommonFields({ entry, flags, onChange }) {
     });
   return h(
     Row,
-    { sx: { mt: 1, rowGap: 0.25 } },
+    { sx: { mt: 1 } },
     h(Text, { label: "Name", value: entry.name, onChange: (name) => onChange({ name }) }),
     h(Pick, {
       label: "Decide this check by",
@@ -115,12 +115,7 @@ export function CheckForm({ number, kind, entry, outputs, flags, onChange }) {
     setUnfolded(true); // or clearing the last setting would fold the fields away under the pointer
     change(values);
   };
-  const action = h(
-    Fragment,
-    null,
-    !showsMore && h(Small, { onClick: () => setUnfolded(true) }, "More options"),
-    h(Small, { "aria-label": `Remove check ${number}`, onClick: () => onChange(null) }, "\u2715"),
-  );
+  const action = h(Small, { "aria-label": `Remove check ${number}`, onClick: () => onChange(null) }, "\u2715");
   const title = entry.name ? `${entry.name}: ${kind.title}` : kind.title;
   return h(
     Card,
@@ -131,6 +126,7 @@ export function CheckForm({ number, kind, entry, outputs, flags, onChange }) {
       kind.options.map((option) =>
         h(Field, { key: option.name, option, entry, outputs, onChange: (value) => change({ [option.name]: value }) }),
       ),
+      !showsMore && h(Small, { onClick: () => setUnfolded(true) }, "More options"),
     ),
     showsMore && h(CommonFields, { entry, flags, onChange: changeCommon }),
   );

@@ -44,6 +44,7 @@ def test_the_demo_reaches_the_overview_with_boxes_only(fo, chromium, name, tmp_p
         expect(app.panel.locator("[data-cy=headline]")).to_be_visible()
         expect(app.page.locator("[data-cy=checkbox-ground_truth] input")).to_be_checked()
         expect(app.page.locator("[data-cy=checkbox-detector] input")).to_be_checked()
+        expect(app.page.locator("[data-cy^=checkbox-] input:checked")).to_have_count(3)
         expect(app.page.locator("[data-cy=checkbox-coco_masks] input")).not_to_be_checked()
         app.page.close()
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 import fiftyone_fairness as fof
 from fiftyone_fairness.operators import OPERATORS
 from support import browser
-from support.app_forms import PREFIX
+from support.app_forms import PREFIX, form
 from support.scene import Scene
 
 POLICY = """
@@ -62,6 +62,15 @@ def filled_in(scene, operator):
     return {**files, "table": table, "labels": labels, "pred_field": "new", "_more": True}
 
 
+def with_required_choices(operator, dataset, params):
+    """The values, and the first choice of each required dropdown, on which further fields may wait."""
+    for name, field in form(operator, dataset, **params).items():
+        choices = getattr(field.view, "choices", ())
+        if field.required and choices and name not in params and hasattr(field.type, "values"):
+            return with_required_choices(operator, dataset, {**params, name: choices[0].value})
+    return params
+
+
 def open_form(app, operator, params):
     request = [PREFIX + "open_form", {"operator": operator.NAME, "params": params}]
     app.page.evaluate("([uri, params]) => window.__foo__.executeOperator(uri, params)", request)
@@ -76,9 +85,7 @@ def cancel(app):
 
 @pytest.mark.parametrize("operator", OPERATORS, ids=lambda operator: operator.NAME)
 def test_the_form_and_each_of_its_dropdowns_open(app, two_audits, scene, operator):
-    from support.app_forms import form
-
-    params = filled_in(scene, operator.NAME)
+    params = with_required_choices(operator.NAME, two_audits, filled_in(scene, operator.NAME))
     fields = form(operator.NAME, two_audits, **params).values()
     views = [field.view for field in fields if type(field.view).__name__ in ("DropdownView", "AutocompleteView")]
     open_form(app, operator, params)

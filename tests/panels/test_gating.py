@@ -49,7 +49,7 @@ def test_an_audit_is_not_checked_against_itself(gating, dataset):
         gating.run(dataset, "pred", False, baseline="pred", **form)
     with pytest.raises(fof.FairnessError, match="other is the baseline"):
         gating.report(dataset, "pred", ["other"], baseline="other", **form)
-    with pytest.raises(fof.FairnessError, match="Fill in \u201cBaseline\u201d\\.$"):
+    with pytest.raises(fof.FairnessError, match=r"Fill in \u201cBaseline\u201d\.$"):
         gating.run(dataset, "pred", False, **form)
 
 
