@@ -39,8 +39,8 @@ class Listener(Protocol):
     def finish(self, of_other_processes: Sequence[Any]) -> dict[str, float]:
         """The figures to add to the metrics."""
 
-    def with_steady_names(self, figures: Mapping[str, float]) -> dict[str, float]:
-        """The figures under the names that every epoch of this model's training will have."""
+    def names_to_log(self, figures: Mapping[str, float]) -> list[str]:
+        """From the first epoch's figures, the names of all that a later epoch may have."""
 
 
 class _WithFigures:
@@ -73,6 +73,9 @@ def listen(model: Any, listener: Listener) -> None:
         raise FairnessError("The model is not one of Ultralytics'. Pass YOLO(...), or use Meter in your own loop.")
     if model.task not in _METRICS:
         raise FairnessError(f"This is a {model.task} model. Use a detection, -seg or -pose model, or else Meter.")
+    # A notebook's cell may be run again, and then its listener takes the place of the earlier one.
+    callbacks = model.callbacks["on_val_start"]
+    callbacks[:] = [callback for callback in callbacks if getattr(callback, "func", None) is not _on_start]
     model.add_callback("on_val_start", partial(_on_start, listener))
 
 
@@ -84,8 +87,6 @@ def _on_start(listener: Listener, validator: Any) -> None:
         # Callbacks are not given the batch, and come too late for the metrics. So two of its steps are wrapped.
         validator.update_metrics = partial(_update, listener, validator.update_metrics)
         validator.gather_stats = partial(_gather, listener, validator, validator.gather_stats)
-    elif validator.update_metrics.args[0] is not listener:
-        raise FairnessError("This model's validations are audited twice. Make the model anew, and audit it once.")
 
 
 def _update(listener: Listener, update_metrics: Any, predictions: Sequence[Any], batch: Mapping[str, Any]) -> None:
@@ -128,7 +129,8 @@ def _gather(listener: Listener, validator: Any, gather_stats: Any) -> None:
     if not validator.training:
         validator.metrics.fairness = figures
     elif validator.args.val:
-        validator.metrics.fairness = listener.with_steady_names(figures)
+        names = list(validator.metrics.fairness) or listener.names_to_log(figures)
+        validator.metrics.fairness = {name: figures.get(name, np.nan) for name in names}
 
 
 def _array(tensor: Any) -> Floats:

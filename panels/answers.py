@@ -13,6 +13,7 @@ from fiftyone_fairness.api.ui import (
     descriptions,
     freshness,
     presenters,
+    remedies,
     selections,
     snippets,
     versions,
@@ -171,6 +172,12 @@ def side_by_side(
     return versions.side_by_side(audits, attribute, concept, metric, dark)
 
 
+def what_would_help(
+    dataset: fo.Dataset, key: str, group: Group, view: str | None = None, concept: Any = None
+) -> Answer:
+    return remedies.for_the_panel(audit_cache.open_audit(dataset, key, view), group, concept)
+
+
 def details(
     dataset: fo.Dataset, key: str, attribute: str, dark: bool, view: str | None = None, concept: Any = None
 ) -> Any:
@@ -213,6 +220,7 @@ def show(
     candidate: str | None = None,
     changed: str | None = None,
     saved_view: str | None = None,
+    cause: str | None = None,
 ) -> tuple[fo.DatasetView | None, Answer]:
     """The view for a click, or None if it has nobody; and what to say about it.
 
@@ -220,12 +228,15 @@ def show(
         metric: that of the figure which was clicked. One that counts false positives shows whole images.
         others: show everyone else, rather than the group.
         changed: show those who gained or lost under the `candidate`.
+        cause: show those who lose recall to this.
     """
     opened = audit_cache.open_audit(dataset, key, view)
     label = descriptions.label(group or {}, concept)
     if saved_view is not None:
         opened = opened.subset(dataset.load_saved_view(saved_view))
         label = saved_view
+    if cause is not None:
+        label = f"{label}, {cause}"
     if others:
         opened = descriptions.everyone_else(opened, group or {}, concept)
         label = f"everyone but {label}"
@@ -242,7 +253,7 @@ def show(
     elif is_of_images:
         selection = selections.of_images(opened, group, measured, with_errors=missed)
     else:
-        selection = selections.of_people(opened, group, concept, missed=missed, patches=patches)
+        selection = selections.of_people(opened, group, concept, missed=missed, patches=patches, cause=cause)
 
     has_only_images = is_of_images or (patches and not selection.has_patches)
     about = {
@@ -292,6 +303,7 @@ QUESTIONS: dict[str, Callable[..., Any]] = {
     "question": question,
     "compare": compare,
     "side_by_side": side_by_side,
+    "remedies": what_would_help,
     "details": details,
     "pairs": pairs,
     "suites": fof.list_suites,

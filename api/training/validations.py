@@ -1,6 +1,5 @@
 """An audit of every validation that Ultralytics runs."""
 
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -30,7 +29,7 @@ class ValidationAudits:
 
     Example:
         >>> from ultralytics import YOLO
-        >>> print(fof.audit_validations(YOLO("yolov8n.yaml"), attributes=["box_size"]).latest)
+        >>> print(fof.audit_validations(YOLO("yolov5mu.pt"), attributes=["box_size"]).latest)
         None
     """
 
@@ -64,10 +63,10 @@ def audit_validations(
 
     Example:
         >>> from ultralytics import YOLO
-        >>> model = YOLO("yolov8n.yaml")
+        >>> model = YOLO("yolov5mu.pt")
         >>> audits = fof.audit_validations(model, attributes=["box_size"], min_confidence=0.25)
-        >>> len(model.callbacks["on_val_start"])
-        2
+        >>> audits.latest is None  # until model.train(...) or model.val(...) has validated
+        True
     """
     check_choice("task", task, [person_detection.TASK.name, detection.TASK.name])
     if options.get("use_masks"):
@@ -90,7 +89,6 @@ class _Listener:
         self.options = options
         # Making one here refuses a bad option before an epoch has been spent.
         self.meter = Meter(attributes=attributes, **options)
-        self.logged_names: list[str] = []
         columns = [name for name in [*attributes, options.get("subject")] if name not in (None, *OF_BOXES)]
         if columns and table is None:
             raise FairnessError(f"YOLO's labels hold no {columns[0]!r}. Pass table= with a column of that name.")
@@ -113,13 +111,12 @@ class _Listener:
             self.meter.merge(meter)
         audit = self.audits.latest = self.meter.compute()
         self.meter.reset()
-        return {PREFIX + name: number for name, number in audit.to_dict().items() if name.endswith(_LOGGED)}
+        figures = flat.of_outcomes(audit.outcomes, None, None, with_gaps=False)
+        return {PREFIX + name: number for name, number in figures.items() if name.endswith(_LOGGED)}
 
-    def with_steady_names(self, figures: Mapping[str, float]) -> dict[str, float]:
-        if not self.logged_names:
-            assert self.audits.latest is not None
-            self.logged_names = list(dict.fromkeys([*figures, *_names_of_other_error(self.audits.latest, figures)]))
-        return {name: figures.get(name, math.nan) for name in self.logged_names}
+    def names_to_log(self, figures: Mapping[str, float]) -> list[str]:
+        assert self.audits.latest is not None
+        return [*figures, *_names_of_other_error(self.audits.latest, figures)]
 
     def _target(self, image: "ValidatedImage") -> dict[str, Any]:
         target = {

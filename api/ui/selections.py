@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from fiftyone_fairness.analysis.evidence import misses
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.parts import Shown
 from fiftyone_fairness.api.audit import Audit, GroupSpec, require_home
@@ -31,11 +32,15 @@ def stages_of(view: Samples) -> str:
     return private.view_to_json(view)
 
 
-def of_people(audit: Audit, group: GroupSpec | None, concept: Any, *, missed: bool, patches: bool) -> Selection:
+def of_people(
+    audit: Audit, group: GroupSpec | None, concept: Any, *, missed: bool, patches: bool, cause: str | None = None
+) -> Selection:
     table = audit.outcomes
     rows = table.members(table.resolve(group)) & table.in_concept(concept)
+    if cause is not None:
+        rows &= misses.with_cause(table, cause)
     n = int((rows & (table.missed if missed else table.people)).sum())
-    view = audit.view(group, concept=concept, missed=missed, patches=patches) if n else None
+    view = audit.view(group, concept=concept, missed=missed, patches=patches, cause=cause) if n else None
     if not missed:
         return Selection(view, n, table.unit)
     # In some tasks, an image that holds a false positive is shown among the misses.

@@ -1,6 +1,7 @@
 // Is there a problem, and for whom?
 
 import * as format from "./format.js";
+import { WhatWouldHelp } from "./remedies.js";
 import { useAuditAnswer, useSession } from "./server.js";
 import {
   Answered,
@@ -272,6 +273,7 @@ function Findings({ name, metric, findings, tested, slices }) {
           h(Finding, { metric, finding, rank: i + 1, reach }),
           finding.restates.length > 0 &&
             h(AlsoSeenAs, { metric, slices: finding.restates.map((label) => slices[label]) }),
+          finding.worse && h(WhatWouldHelp, { key: finding.sentence, finding }),
         ),
       ),
     h(More, { total: findings.length, shown, onPress: () => setShown(Infinity) }),
