@@ -156,7 +156,7 @@ def read_image_columns(document: Any, source: str) -> CocoImages:
     def where(position: int) -> str:
         return f"{source}, image {position + 1}"
 
-    columns = {name: [None] * len(listed) for name in IMAGE_KEYS} | as_columns(listed)
+    columns: Columns = {name: [None] * len(listed) for name in IMAGE_KEYS} | as_columns(listed)
     ids = keys(columns["id"], "id", where).each()
     if len(set(ids)) < len(ids):
         first_use: dict[str, int] = {}

@@ -1,6 +1,7 @@
 """The names that a user gives to a model's class numbers."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ def by_number(categories: Categories | None) -> dict[int, str] | None:
     """Check what the user gave. The numbers may be text, as they are in JSON and on a command line."""
     if categories is None:
         return None
+    entries: list[tuple[Any, Any]]
     if isinstance(categories, Mapping):
         entries = list(categories.items())
     elif isinstance(categories, list | tuple | np.ndarray):

@@ -91,7 +91,7 @@ def _outside(boxes: Sequence[masks.Box], width: int, height: int) -> NDArray[np.
     return outside
 
 
-def _detail(pixels: NDArray[np.float32], outside: NDArray[np.bool_]) -> float:
+def _detail(pixels: NDArray[np.floating], outside: NDArray[np.bool_]) -> float:
     """The squared steps between neighbouring pixels of the background, for each of its pixels."""
     down = np.diff(pixels, axis=0)[outside[1:] & outside[:-1]]
     across = np.diff(pixels, axis=1)[outside[:, 1:] & outside[:, :-1]]

@@ -26,8 +26,8 @@ class TimmClassifier:
             ) from error
         if not self.model.num_classes:
             raise FairnessError(f"{name} gives features, and has no classes. Use a model that was trained to classify.")
-        names = _class_names(self.model)
-        names = categories.renamed(names, settings.categories, name) if names else settings.categories
+        built_in = _class_names(self.model)
+        names = categories.renamed(built_in, settings.categories, name) if built_in else settings.categories
         self.names = categories.of_outputs(self.model.num_classes, names, name)
         self.transform = transform_of(self.model)
         inputs = timm.data.resolve_model_data_config(self.model)

@@ -16,6 +16,7 @@ from fiftyone_fairness.core.values import UNKNOWN
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
 
 EVERYONE = "(everyone)"
 _GAP_COLUMNS = {"value": "gap", "low": "gap_low", "high": "gap_high", "n_reference": "n_reference"}
@@ -85,7 +86,7 @@ class ModelTable:
         ax.spines[["top", "right"]].set_visible(False)
         return cast("Figure", ax.figure)
 
-    def _draw_group(self, ax: "Axes", group: object, position: int, n_groups: int) -> object:
+    def _draw_group(self, ax: "Axes", group: object, position: int, n_groups: int) -> "Line2D":
         by_model = self.figures.iloc[self.figures.index.get_loc(group)].unstack("figure").loc[self.models]
         scale = 100 if self.metric.bounded else 1
         gap, low, high = (scale * by_model[name].to_numpy(float) for name in ("gap", "gap_low", "gap_high"))

@@ -73,7 +73,8 @@ def build(vectors: Vectors, rows: Ints, seed: int) -> Candidates:
     grown = _spread(clusters, _neighbour_graph(anchors), _sizes(len(anchors), len(rows)))
     # In this order, rows that look alike stand near each other.
     order = np.lexsort((points[:, 0], labellings[-1][anchor_of], labellings[0][anchor_of]))
-    return Candidates(space, points, anchor_of, _as_matrix([*clusters, *grown], len(anchors)), copies.find(points, order))
+    members = _as_matrix([*clusters, *grown], len(anchors))
+    return Candidates(space, points, anchor_of, members, copies.find(points, order))
 
 
 def _projection(vectors: NDArray[np.float64], seed: int) -> Projection:

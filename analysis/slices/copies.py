@@ -18,7 +18,7 @@ _NO_DISTANCE = 2e-3
 
 
 def find(points: Points, order: Ints) -> Ints:
-    """The pairs of rows that each take the other for a copy. They are looked for among rows that are near in `order`."""
+    """The pairs of rows that each take the other for a copy. They are sought among rows that are near in `order`."""
     blocks = np.array_split(order, -(-len(order) // _ROWS_TO_A_BLOCK))
     return np.concatenate([block[_within(points[block])] for block in blocks])
 

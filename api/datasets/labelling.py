@@ -12,7 +12,7 @@ from PIL import ImageDraw
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.analysis.stored.record import Record
 from fiftyone_fairness.api.audit import Audit
-from fiftyone_fairness.api.datasets import audits, homes
+from fiftyone_fairness.api.datasets import audits, homes, slice_inputs
 from fiftyone_fairness.core import images, masks
 from fiftyone_fairness.core.fields import KEYPOINTS, OBJECTS
 from fiftyone_fairness.core.values import fold_name
@@ -86,7 +86,7 @@ class PlanHome:
         view = views.of_people(dataset, field, label_ids, sample_ids, {}, patches=False)
 
         kind = fields.kind_of(field)
-        outputs = fields.model_outputs(field) | {self.audit.record.pred_field}
+        outputs = fields.model_outputs(field) | {str(self.audit.record.pred_field)}
         outputs |= {f"{name}_confidence" for name in outputs}
         # Any other field of labels may be some model's, as may any fraction. Words are what people write.
         words = [name for name in fields.sample_attributes if name not in outputs and name not in fields.fractions]
@@ -109,12 +109,11 @@ class PlanHome:
     def crops(self, ids: Sequence[str]) -> dict[str, bytes]:
         """A JPEG of each of these people whose photo can be read."""
         wanted = set(ids)
+        box_field = slice_inputs.box_field(self.audit)
         jpegs = {}
-        for image in reading.read_images(self._samples(ids), self._field):
-            # Where a row is a whole sample, it has the sample's id.
-            boxes = {image.id: None, **{person.id: person.box for person in image.people}}
-            for row_id in wanted.intersection(boxes):
-                jpeg = _crop(image.path, boxes[row_id])
+        for job in slice_inputs.people_in(self._samples(ids), box_field).jobs:
+            for row_id, box in job.people or ():
+                jpeg = _crop(job.path, box if box_field else None) if row_id in wanted else None
                 if jpeg is not None:
                     jpegs[row_id] = jpeg
         return jpegs
@@ -132,7 +131,8 @@ class PlanHome:
         columns: dict[str, Any] = {"id": scenes.truth.ids[rows].astype(str)}
         for name in names:
             if fold_name(name) not in spelled:
-                raise no_such("attribute on the plan's people named", name, filter(people.could_describe_people, cells))
+                offered = [field for field in cells if people.could_describe_people(field)]
+                raise no_such("attribute on the plan's people named", name, offered)
             columns[name] = pd.Series(cells[spelled[fold_name(name)]], dtype=object)
         return pd.DataFrame(columns)
 

@@ -92,7 +92,7 @@ def add_people(
     rows = np.flatnonzero(np.isin(truth.images, list(positions)))
     no_cells = [None] * len(truth.images)
     keys, crowds = truth.fields.get(key, no_cells), truth.fields.get("iscrowd", no_cells)
-    row_of = {}
+    row_of: dict[joins.Target, int] = {}
     for row, image, box in zip(rows.tolist(), truth.images[rows].tolist(), truth.boxes[rows].tolist(), strict=True):
         if not crowds[row] and not math.isnan(box[0]):
             people = images[image].people

@@ -178,7 +178,8 @@ class Side:
             if (plain_cells := self._plain_cells(name)) is not None:
                 of_labels[name] = plain_cells
                 continue
-            label_cells, image_cells = [], []
+            label_cells: list[Any] = []
+            image_cells = []
             for image, count in enumerate(self.counts):
                 value = self._attribute(image, name, is_required=name in required)
                 is_list = isinstance(value, list)

@@ -89,7 +89,7 @@ class _Listener:
         self.options = options
         # Making one here refuses a bad option before an epoch has been spent.
         self.meter = Meter(attributes=attributes, **options)
-        columns = [name for name in [*attributes, options.get("subject")] if name not in (None, *OF_BOXES)]
+        columns = [name for name in [*attributes, options.get("subject")] if name and name not in OF_BOXES]
         if columns and table is None:
             raise FairnessError(f"YOLO's labels hold no {columns[0]!r}. Pass table= with a column of that name.")
         self.table = None if table is None else YoloAttributes(table, columns, options.get("unknown") or ())

@@ -189,8 +189,7 @@ function Builder({ kinds, outputs, flags }) {
         }),
     ),
     h(StaleNotices, { keys: baseline ? [baseline] : [], role: "baseline" }),
-    h(StaleNotices, { keys: alsoReported, role: "model" }
-    ),
+    h(StaleNotices, { keys: alsoReported, role: "model" }),
     h(
       Row,
       null,

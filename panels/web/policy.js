@@ -2,7 +2,19 @@
 
 import * as format from "./format.js";
 import { useSession } from "./server.js";
-import { attributeOptions, Card, firstAttribute, h, Hint, mui, Pick, Row, Small, useState, valueOptions } from "./ui.js";
+import {
+  attributeOptions,
+  Card,
+  firstAttribute,
+  h,
+  Hint,
+  mui,
+  Pick,
+  Row,
+  Small,
+  useState,
+  valueOptions,
+} from "./ui.js";
 
 const HINTS = { limit: "0.05 is 5%", reference: "0.5, 0.5", labels: "0, 1" };
 const LISTS = ["names", "values"];

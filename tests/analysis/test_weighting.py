@@ -77,7 +77,18 @@ FIGURES = {
     "class_gaps": lambda audit: audit.class_gaps(GROUP).select_dtypes("float").iloc[:, :1],
 }
 # These give rows, names or files, and take no figure over rows. Pairs take no weights at all.
-NO_FIGURES = {"values", "left_out_by", "matches", "view", "export", "subset", "to_pandas", "save", "pairs", "verification"}
+NO_FIGURES = {
+    "values",
+    "left_out_by",
+    "matches",
+    "view",
+    "export",
+    "subset",
+    "to_pandas",
+    "save",
+    "pairs",
+    "verification",
+}
 # Conditions need boxes, and are found by the search that `findings` uses.
 AS_FINDINGS = {"conditions"}
 CHANGES = {

@@ -64,7 +64,7 @@ def test_output_with_two_meanings_or_none_is_refused(output, message):
         read_output(output, NAMES, "f")
 
 
-@pytest.mark.parametrize("given", ["person", {"person": 1}, {1: None}, [], {"a", "b"}], ids=repr)
+@pytest.mark.parametrize("given", ["person", {"person": 1}, {1: None}, [], {"person"}], ids=repr)
 def test_categories_that_are_not_names_by_number_are_refused(given):
     with pytest.raises(fof.FairnessError, match="Give the class names by number"):
         categories.by_number(given)

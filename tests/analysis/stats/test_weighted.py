@@ -1,7 +1,7 @@
 import numpy as np
+import plan_simulations
 import pytest
 
-import plan_simulations
 from fiftyone_fairness.analysis.stats.weighted import Design, WeightedShares
 
 
