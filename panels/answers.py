@@ -12,6 +12,7 @@ from fiftyone_fairness.api.ui import (
     choices,
     descriptions,
     freshness,
+    leads,
     presenters,
     remedies,
     selections,
@@ -49,6 +50,18 @@ def audit(dataset: fo.Dataset, key: str, view: str | None = None) -> Answer:
 
 def overview(dataset: fo.Dataset, key: str, view: str | None = None, metric: str | None = None) -> Answer:
     return descriptions.overview(audit_cache.open_audit(dataset, key, view), metric)
+
+
+def conditions(dataset: fo.Dataset, key: str, view: str | None = None) -> Answer | None:
+    return leads.conditions(audit_cache.open_audit(dataset, key, view))
+
+
+def slices(dataset: fo.Dataset, key: str) -> Answer | None:
+    return leads.slices(audit_cache.open_audit(dataset, key))
+
+
+def plan(dataset: fo.Dataset, key: str) -> Answer:
+    return leads.plan(audit_cache.open_audit(dataset, key))
 
 
 def groups(
@@ -221,6 +234,7 @@ def show(
     changed: str | None = None,
     saved_view: str | None = None,
     cause: str | None = None,
+    slice: int | None = None,
 ) -> tuple[fo.DatasetView | None, Answer]:
     """The view for a click, or None if it has nobody; and what to say about it.
 
@@ -229,12 +243,16 @@ def show(
         others: show everyone else, rather than the group.
         changed: show those who gained or lost under the `candidate`.
         cause: show those who lose recall to this.
+        slice: show the people of the discovered slice with this number.
     """
     opened = audit_cache.open_audit(dataset, key, view)
     label = descriptions.label(group or {}, concept)
     if saved_view is not None:
         opened = opened.subset(dataset.load_saved_view(saved_view))
         label = saved_view
+    if slice is not None:
+        opened = leads.of_slice(audit_cache.open_audit(dataset, key), opened, slice)
+        label = f"slice {slice}"
     if cause is not None:
         label = f"{label}, {cause}"
     if others:
@@ -297,6 +315,9 @@ QUESTIONS: dict[str, Callable[..., Any]] = {
     "changes": freshness.changes,
     "show": show_in_app,
     "overview": overview,
+    "conditions": conditions,
+    "slices": slices,
+    "plan": plan,
     "groups": groups,
     "curves": curves,
     "grid": grid,

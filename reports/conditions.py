@@ -12,6 +12,7 @@ from fiftyone_fairness.reports.blocks import Block, Text
 from fiftyone_fairness.reports.chapters import Model
 from fiftyone_fairness.reports.summary import Summary
 
+TOO_FEW = "There are too few people to test any condition."
 _METHOD = (
     "Each level of each condition is compared with the other levels, and corrected by Holm's method among the "
     "conditions alone. The levels are fixed, so they mean the same in every dataset."
@@ -24,7 +25,7 @@ def applies(summary: Summary) -> bool:
 
 def chapter(model: Model) -> Iterator[Block]:
     summary = model.summary
-    yield Text(summary.about_conditions or "There are too few people to test any condition.")
+    yield Text(summary.about_conditions or TOO_FEW)
     for metric in summary.errors:
         if summary.worse_conditions(metric):
             yield _table(summary, metric)

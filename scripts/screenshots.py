@@ -16,7 +16,7 @@ sys.path.append(str(ROOT / "tests"))
 
 from support import browser  # noqa: E402
 
-TABS = ("Overview", "Groups", "Grid", "Details", "Ask", "Compare", "Suites", "Checks")
+TABS = ("Overview", "Groups", "Grid", "Details", "Ask", "Discover", "Compare", "Suites", "Checks")
 
 
 def readme(chromium, session):

@@ -18,7 +18,7 @@ from fiftyone_fairness.api.comparison import Comparison
 from fiftyone_fairness.api.ui.rewording import reword
 from fiftyone_fairness.core import facet
 from fiftyone_fairness.core.values import UNKNOWN, Value, fold_name
-from fiftyone_fairness.reports.summary import Summary, size_of
+from fiftyone_fairness.reports.summary import Finding, Summary, size_of
 
 label = wording.label
 # With six or fewer tones, a scale may as well be Fitzpatrick's.
@@ -88,16 +88,22 @@ def overview(audit: Audit, metric: str | None) -> dict[str, Any]:
         "worse": summary.n_worse_served > 0,
         "notes": _reworded([summary.qualification, *summary.depending_on_left_out(), *summary.unmeasured()]),
         "statements": _reworded(table.evidence.statements()),
-        "findings": audit.findings(metric=chosen.name),
+        "has_attributes": bool(table.searched),
+        "findings": explained(summary, audit.findings(metric=chosen.name).to_dict("records")),
         "tested": bool(audit.inquiry.tests(chosen, None)),
         "other_findings": [
-            {"metric": error.name, "findings": summary.worse(error)}
+            {"metric": error.name, "findings": explained(summary, summary.worse(error))}
             for error in summary.errors
             if error.name != chosen.name and summary.worse(error)
         ],
         "blind_spots": audit.inquiry.coverage(chosen),
         "slices": _slices(audit, [chosen, *summary.errors]),
     }
+
+
+def explained(summary: Summary, findings: list[Finding]) -> list[Finding]:
+    """The findings, each with the covariate that removes its gap, if one does."""
+    return [{**finding, "why_it_fades": summary.why_it_fades(finding)} for finding in findings]
 
 
 def _slices(audit: Audit, metrics: Sequence[Metric]) -> dict[str, dict[str, Any]]:

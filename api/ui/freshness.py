@@ -22,6 +22,8 @@ def listing(dataset: fo.Dataset) -> dict[str, Any]:
         record = Record.from_json(run.record)
         audits.append({"key": key, "task": record.task, "sequence": run.sequence, "version": run.run_key})
         signs.append(homes.files_have_changed(record))
+    # Searches for slices and label plans are runs too.
+    signs.append(dataset.list_runs())
     return {"audits": audits, "stamp": hashlib.sha256(repr(signs).encode()).hexdigest()[:16]}
 
 

@@ -1,5 +1,7 @@
 // Is there a problem, and for whom?
 
+import { Conditions } from "./discover.js";
+import { Finding, reachOf } from "./findings.js";
 import * as format from "./format.js";
 import { WhatWouldHelp } from "./remedies.js";
 import { useAuditAnswer, useSession } from "./server.js";
@@ -16,6 +18,7 @@ import {
   pressable,
   Row,
   Small,
+  Step,
   useColours,
   useEffect,
   useState,
@@ -127,44 +130,6 @@ function Headline({ metric, data }) {
   );
 }
 
-/** A gap and its interval against a line at zero, on the scale that all findings share. */
-function GapBar({ metric, label, value, low, high, reach, colour }) {
-  const said = format.of(metric);
-  const colours = useColours();
-  const x = (gap) => 70 + (64 * gap) / reach;
-  return h(
-    Row,
-    { sx: { flexWrap: "nowrap" } },
-    h(
-      "svg",
-      { width: 140, height: 16, "aria-hidden": true, style: { flex: "none" } },
-      h("line", { x1: 4, x2: 136, y1: 8, y2: 8, stroke: colours.line }),
-      h("line", { x1: 70, x2: 70, y1: 0, y2: 16, stroke: colours.muted }),
-      value !== null &&
-        h("line", {
-          x1: x(low ?? -reach),
-          x2: x(high ?? reach),
-          y1: 8,
-          y2: 8,
-          stroke: colour,
-          strokeWidth: 2.5,
-          strokeLinecap: "round",
-        }),
-      value !== null && h("circle", { cx: x(value), cy: 8, r: 4, fill: colour }),
-    ),
-    h(
-      Hint,
-      null,
-      h(
-        "span",
-        { style: { color: colours.text }, "data-gap": true },
-        value === null ? "nobody comparable" : said.gap(value, low, high),
-      ),
-      ` ${label}`,
-    ),
-  );
-}
-
 /** The weaker findings that are about much the same people. Each shows its own. */
 function AlsoSeenAs({ metric, slices }) {
   const { show } = useSession();
@@ -193,74 +158,13 @@ function AlsoSeenAs({ metric, slices }) {
   );
 }
 
-function Finding({ metric, finding, rank, reach }) {
-  const { show } = useSession();
-  const colours = useColours();
-  const colour = finding.worse ? colours.worse : colours.better;
-  const alike = finding.adjusted_for.map((name) => (name === "concept" ? "class" : format.words(name))).join(", ");
-  const fades = finding.adjusted !== null && finding.adjusted_low <= 0 && finding.adjusted_high >= 0;
-  return h(
-    Row,
-    {
-      ...pressable(`Show: ${finding.sentence}`, () =>
-        show({ group: finding.group, concept: finding.concept, metric: metric.name }),
-      ),
-      "data-cy": "finding",
-      sx: { flexWrap: "nowrap", alignItems: "flex-start", p: 1, borderTop: `1px solid ${colours.line}` },
-    },
-    h(Typography, { sx: { color: colour, fontWeight: 700, fontSize: 14.5, minWidth: 16 } }, rank),
-    h(
-      Column,
-      { sx: { gap: 0.25, flex: 1 } },
-      h(
-        Typography,
-        { sx: { fontSize: 14.5, fontWeight: 600, overflowWrap: "anywhere" } },
-        format.groupName(finding.group, finding.concept),
-      ),
-      h(Typography, { "data-cy": "sentence", sx: { fontSize: 13.5, overflowWrap: "anywhere" } }, finding.sentence),
-      h(GapBar, {
-        metric,
-        label: "raw",
-        value: finding.raw,
-        low: finding.raw_low,
-        high: finding.raw_high,
-        reach,
-        colour,
-      }),
-      alike &&
-        h(GapBar, {
-          metric,
-          label: `with the same ${alike}`,
-          value: finding.adjusted,
-          low: finding.adjusted_low,
-          high: finding.adjusted_high,
-          reach,
-          colour: fades ? colours.muted : colour,
-        }),
-      alike &&
-        fades &&
-        h(
-          Hint,
-          { sx: { fontStyle: "italic" } },
-          "Among people who are alike in those ways, the gap is no longer clear, so those may explain it.",
-        ),
-      finding.family === "exploratory" &&
-        h(Hint, null, "Exploratory: one of many small slices. Confirm it on new data."),
-    ),
-  );
-}
-
 function More({ total, shown, onPress }) {
   return total > shown && h(Small, { onClick: onPress }, `Show all ${total}`);
 }
 
 function Findings({ name, metric, findings, tested, slices }) {
   const [shown, setShown] = useState(FIRST_FINDINGS);
-  const reach = Math.max(
-    ...findings
-      .slice(0, shown)
-      .flatMap((f) => [f.raw, f.adjusted, f.raw_low, f.raw_high, f.adjusted_low, f.adjusted_high].map(Math.abs)),
-  );
+  const reach = reachOf(findings.slice(0, shown));
   return h(
     Card,
     { name, title: `Findings: ${metric.label}`, hint: findingsHint({ metric, findings, tested }), rows: findings },
@@ -330,8 +234,31 @@ function BlindSpots({ metric, spots, tested }) {
   );
 }
 
+/** With no attributes there are no groups to list, so the conditions come first, and then the way on. */
+function WithoutAttributes() {
+  const { state, update, openForm } = useSession();
+  const hint = "Look for sets of look-alikes who are missed, and plan whose attributes are worth labelling.";
+  return h(
+    Column,
+    null,
+    h(Conditions),
+    h(
+      Card,
+      { name: "next", title: "What next", hint },
+      h(
+        Row,
+        null,
+        h(Step, { onClick: () => update({ ...state, tab: "Discover" }) }, "Go on to Discover"),
+        h(Step, { onClick: () => openForm("add_attributes") }, "Add attributes from a table"),
+      ),
+    ),
+  );
+}
+
 function Results({ data, metric }) {
   const lists = findingLists(useSession().audit, metric, data);
+  if (!data.has_attributes)
+    return [h(Headline, { key: "headline", metric, data }), h(WithoutAttributes, { key: "next" })];
   return [
     h(Headline, { key: "headline", metric, data }),
     h(
@@ -342,7 +269,7 @@ function Results({ data, metric }) {
         null,
         lists.map((list) => h(Findings, { key: list.name, ...list, slices: data.slices })),
       ),
-      h(BlindSpots, { metric, spots: data.blind_spots, tested: data.tested }),
+      h(Column, null, h(BlindSpots, { metric, spots: data.blind_spots, tested: data.tested }), h(Conditions)),
     ),
   ];
 }

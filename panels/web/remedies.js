@@ -2,7 +2,7 @@
 
 import * as format from "./format.js";
 import { useAuditAnswer, useSession } from "./server.js";
-import { Answered, Column, h, Hint, mui, pressable, Row, Small, useColours, useState } from "./ui.js";
+import { Answered, Column, h, Hint, mui, pressable, Row, Small, Step, useColours, useState } from "./ui.js";
 
 const { Box, Typography } = mui;
 const TEXT = { fontSize: 13.5, overflowWrap: "anywhere" };
@@ -111,8 +111,7 @@ function Actions({ finding, attribute }) {
   const { openForm, about } = useSession();
   const concept = finding.concept === null ? undefined : String(finding.concept);
   const people = { audit: about.key, group: finding.group, concept };
-  const action = (label, operator, params) =>
-    h(Small, { variant: "outlined", color: "inherit", onClick: () => openForm(operator, params) }, label);
+  const action = (label, operator, params) => h(Step, { onClick: () => openForm(operator, params) }, label);
   return h(
     Column,
     { sx: { gap: 0.5 } },

@@ -4,6 +4,7 @@ import Ask from "./ask.js";
 import Checks from "./checks.js";
 import Compare from "./compare.js";
 import Details from "./details.js";
+import Discover from "./discover.js";
 import Grid from "./grid.js";
 import Groups from "./groups.js";
 import { Actions, Chooser, Provenance } from "./header.js";
@@ -31,6 +32,7 @@ const TABS = {
   Grid: { content: Grid, needsAttribute: true, splits: true },
   Details: { content: Details, needsAttribute: true },
   Ask: { content: Ask, needsAttribute: true, splits: true },
+  Discover: { content: Discover },
   Compare: { content: Compare, splits: true, usesOthers: true },
   Suites: { content: Suites, usesOthers: true },
   Checks: { content: Checks, usesOthers: true },

@@ -112,6 +112,12 @@ export function Small({ children, sx, ...props }) {
   return h(Button, { size: "small", sx: style, ...props }, children);
 }
 
+/** A button that leads to a form or to another tab. */
+export function Step({ children, sx, ...props }) {
+  const style = { color: useColours().text, ...sx };
+  return h(Small, { variant: "outlined", color: "inherit", sx: style, ...props }, children);
+}
+
 /** A dropdown over `[value, label]` pairs. Values may be of any type; with `multiple`, `value` is a list. */
 export function Pick({ label, value, options, onChange, multiple = false, width = 170 }) {
   const position = (wanted) => options.findIndex(([candidate]) => candidate === wanted);

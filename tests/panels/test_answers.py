@@ -42,14 +42,14 @@ def test_a_confidence_filter_neither_raises_mar_nor_hides_a_finding(fo, answers,
     assert len(audit_cache.restore_view(demo, confident)) < len(demo)
     assert limited["overall"] == whole["overall"]
     assert len(whole["findings"]) > 0
-    assert limited["findings"]["sentence"].tolist() == whole["findings"]["sentence"].tolist()
+    assert [row["sentence"] for row in limited["findings"]] == [row["sentence"] for row in whole["findings"]]
     assert "own threshold" in " ".join(answers.audit(demo, "detector", view=confident)["cautions"])
 
 
 def test_a_gap_in_false_positives_alone_makes_the_headline(answers, sites):
     overview = answers.overview(sites, "strays")
 
-    assert overview["findings"].empty
+    assert overview["findings"] == []
     assert (overview["headline"], overview["worse"]) == ("The model works worse for 1 group", True)
     [other] = overview["other_findings"]
     assert (other["metric"], [finding["group"] for finding in other["findings"]]) == ("fppi", [SOUTH])
@@ -70,7 +70,7 @@ def test_a_face_audit_with_a_gap_in_fmr_alone_opens_with_it():
 
     overview = descriptions.overview(audit, None)
 
-    assert overview["findings"].empty
+    assert overview["findings"] == []
     assert overview["headline"] == "The model works worse for 1 group"
     assert [other["metric"] for other in overview["other_findings"]] == ["fmr"]
 

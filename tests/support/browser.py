@@ -179,6 +179,14 @@ class App:
             box.blur()
             self._wait_for_form()
 
+    def add(self, label, text):
+        """Type a further value into a field that takes several."""
+        box = self.field(label).locator("input").first
+        box.fill(text)
+        box.press("Enter")
+        box.blur()
+        self._wait_for_form()
+
     def choose(self, label, option):
         self.field(label).get_by_role("combobox").click()
         self.page.get_by_role("option", name=option, exact=True).click()
