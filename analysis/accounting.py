@@ -69,9 +69,11 @@ def by_group(table: Outcomes, attribute: str) -> pd.DataFrame:
 def lost_groups(table: Outcomes, names: Sequence[str], concept: object = None) -> dict[tuple[Value, ...], int]:
     """The combinations of these attributes' values that went in but have no row, with how many people each had."""
     left_out = table.left_out
-    if not left_out.wanted.any() or any(name not in left_out.attributes for name in names):
+    # A label plan's figures are meant to be about those whom it did not draw, too.
+    absent = left_out.wanted | (left_out.reasons == weighting.NOT_LABELLED)
+    present = table.people
+    if not absent.any() or any(name not in left_out.attributes for name in names):
         return {}
-    absent, present = left_out.wanted, table.people
     if concept is not None and CONCEPT in left_out.attributes:
         absent = absent & left_out.attributes[CONCEPT].having(table.resolve({CONCEPT: concept})[CONCEPT])
         present = present & table.in_concept(concept)

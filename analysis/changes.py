@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import special
 
 from fiftyone_fairness.analysis import queries, weighting, wording
-from fiftyone_fairness.analysis.attributes import Bools
+from fiftyone_fairness.analysis.attributes import Attribute, Bools
 from fiftyone_fairness.analysis.metrics import COUNT, Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
 from fiftyone_fairness.analysis.queries import ALPHA
@@ -19,7 +19,7 @@ from fiftyone_fairness.analysis.scope import Scope, between, to_gaps
 from fiftyone_fairness.analysis.stats import amounts, intervals
 from fiftyone_fairness.analysis.stats.corrections import holm
 from fiftyone_fairness.analysis.stats.intervals import LEVEL
-from fiftyone_fairness.core.values import UNKNOWN, Value
+from fiftyone_fairness.core.values import UNKNOWN, Value, fold, fold_name
 from fiftyone_fairness.errors import FairnessError, check_choice
 
 NARROWED, WIDENED, REVERSED = "narrowed", "widened", "reversed"
@@ -31,7 +31,7 @@ Sides = tuple[Bools, Bools | None]
 
 @dataclass(frozen=True)
 class Pair:
-    """Two tables with the same rows in the same order. Groups are the baseline's.
+    """Two tables with the same rows in the same order. Groups are the baseline's, unless it lacks an attribute.
 
     `after_as_given` is `after` before it took on the baseline's groups, and its numbering of classes.
     """
@@ -50,6 +50,21 @@ class Pair:
             return ""
         rows = wording.count(n_rows, self.before.unit)
         return f"The two audits disagree on the ground truth of {rows}, so a change may be due to that."
+
+    def other_groups(self, names: Collection[str]) -> str:
+        """A sentence on the first of these attributes that was filled in or changed after the baseline was made."""
+        if self.after_as_given is None:
+            return ""
+        of_after = {fold_name(name): attribute for name, attribute in self.after_as_given.attributes.items()}
+        for name in names:
+            if name == CONCEPT or fold_name(name) not in of_after:
+                continue
+            if n_rows := _n_regrouped(self.before.attributes[name], of_after[fold_name(name)], self.before.people):
+                return (
+                    f"The baseline has another {name}, or none, for {wording.count(n_rows, self.before.unit)}, and the "
+                    "groups are the baseline's. Evaluate it again on today's labels."
+                )
+        return ""
 
     def change(self, group: Mapping[str, Any] | None, concept: object, metric: str | None, level: float = LEVEL) -> Gap:
         """The change in a group's value."""
@@ -149,6 +164,7 @@ def pair(baseline: Outcomes, candidate: Outcomes) -> Pair:
     # If only the candidate knows who is who, its clusters are the better ones.
     if after.subject is not None and before.subject is None:
         before = replace(before, clusters=after.clusters, subject=after.subject)
+    before = _with_attributes_of(before, after)
     aligned = replace(
         after,
         attributes=before.attributes,
@@ -157,6 +173,36 @@ def pair(baseline: Outcomes, candidate: Outcomes) -> Pair:
         evidence=after.evidence.aligned_with(before.evidence),
     )
     return Pair(before, aligned, after_as_given=after)
+
+
+def _with_attributes_of(before: Outcomes, after: Outcomes) -> Outcomes:
+    """The baseline with those attributes that were added after it was made, so that their groups are compared too."""
+    held = {fold_name(name) for name in before.attributes}
+    added = {name: attribute for name, attribute in after.attributes.items() if fold_name(name) not in held}
+    if not added:
+        return before
+    blind_after = {name for metric in after.metrics if metric.of_images for name in metric.blind_to}
+    blind = [name for name in added if name in blind_after]
+    metrics = tuple(
+        replace(metric, blind_to=(*metric.blind_to, *blind)) if metric.of_images else metric
+        for metric in before.metrics
+    )
+    return replace(before, attributes=before.attributes | added, metrics=metrics)
+
+
+def _n_regrouped(before: Attribute, after: Attribute, rows: Bools) -> int:
+    """How many rows have a value in `after` that they lack in `before`."""
+    if before.numbers is not None or after.numbers is not None:
+        # Automatic bins differ between audits of different people.
+        return int((rows & after.known & ~before.known).sum())
+    pairs, counts = np.unique(np.column_stack((before.codes, after.codes))[rows], axis=0, return_counts=True)
+    n_regrouped = 0
+    for (code_before, code_after), count in zip(pairs.tolist(), counts.tolist(), strict=True):
+        earlier = {fold(before.values[position]) for position in before.sets[code_before]}
+        later = {fold(after.values[position]) for position in after.sets[code_after]}
+        if later - earlier:
+            n_regrouped += count
+    return n_regrouped
 
 
 def differences(baseline: Outcomes, candidate: Outcomes) -> list[str]:

@@ -189,6 +189,7 @@ class Outcomes:
         as_failures: the table as it would be if those who may be absent through the model's fault counted as failures.
         weights: how many each row stands for, if the rows were drawn with unequal chances. Counts stay counts of rows.
         drawn_from: each row's stratum, if a label plan drew exactly these rows.
+        drawn_by: the score by which a label plan chose each row, if this is the model that it was made for.
         typical_weight: the weight of the row that stands for a typical person. Some rows may lack any like it by luck.
         unweighable: the names of the task's metrics that are not given, as they have no weighted interval.
     """
@@ -213,6 +214,7 @@ class Outcomes:
     as_failures: "Outcomes | None" = None
     weights: Floats | None = None
     drawn_from: Ints | None = None
+    drawn_by: Floats | None = None
     typical_weight: float = 1.0
     unweighable: tuple[str, ...] = ()
 
@@ -383,4 +385,5 @@ class Outcomes:
             weights=None if self.weights is None else self.weights[rows],
             # Some of a draw's rows are no longer a set number from each stratum.
             drawn_from=None,
+            drawn_by=None if self.drawn_by is None else self.drawn_by[rows],
         )

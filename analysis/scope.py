@@ -183,7 +183,7 @@ def _design_of(table: Outcomes) -> Design | None:
     """None where every row counts the same."""
     if table.weights is None or np.allclose(table.weights, table.typical_weight, rtol=1e-12, atol=0):
         return None
-    return Design(table.weights, table.clusters, table.drawn_from, table.typical_weight)
+    return Design(table.weights, table.clusters, table.drawn_from, table.typical_weight, table.drawn_by)
 
 
 def _check_splits(metric: Metric, names: Sequence[str]) -> None:

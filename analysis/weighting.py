@@ -14,9 +14,10 @@ from fiftyone_fairness.analysis.results import MIN_PEOPLE
 from fiftyone_fairness.errors import FairnessError, listing
 
 NOT_LABELLED = "not labelled under the plan"
+NOT_COVERED = "not among those that the plan drew from"
 WEIGHABLE = (SHARE, SIGNED, AMOUNT, COUNT)
 """The forms of metric that have a weighted interval."""
-# An attribute is suspect if it is known this many times as often for the missed, with a p-value under this.
+# An attribute is suspect if it is known this many times as often on either side, with a p-value under this.
 _LOPSIDED, _BEYOND_CHANCE = 1.5, 1e-4
 
 
@@ -82,8 +83,14 @@ def sentences(table: Outcomes) -> list[str]:
     return said
 
 
+def uncovered(table: Outcomes) -> str:
+    """A sentence on those who joined the audit after its label plan was made, if anyone did."""
+    n = table.left_out.counts.get(NOT_COVERED, 0)
+    return f"The plan did not draw from {wording.count(n, table.unit)}, so nothing here is about them." if n else ""
+
+
 def lopsided_labels(table: Outcomes, among: Collection[str] | None = None) -> list[str]:
-    """A caution for each attribute that is known far more often for the missed than for the rest, without weights."""
+    """A caution for each attribute that is known far more, or less, often for the missed, without weights."""
     incomplete = [name for name in table.searched if () in table.attributes[name].sets]
     if among is not None:
         incomplete = [name for name in incomplete if name in among]
@@ -94,7 +101,7 @@ def lopsided_labels(table: Outcomes, among: Collection[str] | None = None) -> li
     cautions = []
     for name in incomplete:
         known = table.attributes[name].known
-        if _is_lopsided(known, missed, others):
+        if _is_lopsided(known, missed, others) or _is_lopsided(known, others, missed):
             cautions.append(
                 f"{name} is known for {known[missed].mean():.1%} of the {table.unit} that the model fails on, but for "
                 f"{known[others].mean():.1%} of the rest, so every figure by {name} is biased. If plan_labels chose "
@@ -103,13 +110,13 @@ def lopsided_labels(table: Outcomes, among: Collection[str] | None = None) -> li
     return cautions
 
 
-def _is_lopsided(known: Bools, missed: Bools, others: Bools) -> bool:
-    n_missed, n_others = np.count_nonzero(missed), np.count_nonzero(others)
-    known_missed, known_others = np.count_nonzero(known & missed), np.count_nonzero(known & others)
-    if known_missed < MIN_PEOPLE or known_missed * n_others <= _LOPSIDED * known_others * n_missed:
+def _is_lopsided(known: Bools, favoured: Bools, others: Bools) -> bool:
+    n_favoured, n_others = np.count_nonzero(favoured), np.count_nonzero(others)
+    known_favoured, known_others = np.count_nonzero(known & favoured), np.count_nonzero(known & others)
+    if known_favoured < MIN_PEOPLE or known_favoured * n_others <= _LOPSIDED * known_others * n_favoured:
         return False
-    # The chance that so many of the labels would fall to the missed, if labels fell at random.
-    p_value = special.bdtrc(known_missed - 1, known_missed + known_others, n_missed / (n_missed + n_others))
+    # The chance that so many of the labels would fall to the favoured, if labels fell at random.
+    p_value = special.bdtrc(known_favoured - 1, known_favoured + known_others, n_favoured / (n_favoured + n_others))
     return bool(p_value < _BEYOND_CHANCE)
 
 

@@ -509,8 +509,8 @@ class Audit:
         Example:
             >>> audit.thresholds("hair", at=[0.5])[["threshold", "hair", "recall", "fppi"]]
                threshold   hair  recall  fppi
-            0        0.5  curly    0.75   0.0
-            1        0.5   wavy    1.00   0.0
+            0        0.5  curly     0.5   0.0
+            1        0.5   wavy     1.0   0.0
         """
         steps = None if at is None else numbers(at, "at")
         key = ("thresholds", attribute, repr(steps), repr(concept), metric)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from fiftyone_fairness.analysis import accounting, wording
+from fiftyone_fairness.analysis import accounting, weighting, wording
 from fiftyone_fairness.analysis.evidence.yes_or_no import YesOrNoEvidence
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.api import columns
@@ -69,6 +69,8 @@ def check(
     notes = cautions(audit, stale=subject.stale is not None)
     if checked.needs_baseline:
         notes += given.comparison.differences
+        of_baseline = given.comparison.baseline.outcomes
+        notes += [f"In the baseline: {note}" for note in (*weighting.sentences(of_baseline), *of_baseline.cautions)]
     if subject.stale_baseline is not None:
         notes.append(stale_note(subject.stale_baseline, "baseline"))
     table = audit.outcomes

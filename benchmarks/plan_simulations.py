@@ -4,7 +4,7 @@ Usage: python benchmarks/plan_simulations.py [RUNS]
 """
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from simulations import MAR_ODDS, MAR_STEPS, quantiles, scores
@@ -56,6 +56,7 @@ class Scenario:
         rows, strata, _ = drawing.in_order(table, self.labels, int(rng.integers(2**31)))
         drawn_from = strata[: self.labels]
         weights = (np.bincount(strata) / np.bincount(drawn_from))[drawn_from]
+        table = replace(table, drawn_by=drawing.drawn_by(table))
         weighted = weighting.weighted(table.take(rows[: self.labels]), weights, drawn_from)
         scope = Scope(weighted, metrics.SCORE)
         inside, outside = scope.sides(GROUP, None)

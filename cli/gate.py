@@ -48,10 +48,19 @@ def check(
     print(results)
     write_verdicts(results, junit=junit, markdown=markdown)
     if save is not None:
-        audit.save(save)
+        _save_unless_a_failed_baseline(audit, save, flags.get("baseline"), passed=bool(results))
     if report is not None:
         fof.write_report(audit, report, policy=results, baseline=inputs.baseline)
     return EXIT_STATUS[results.verdict]
+
+
+def _save_unless_a_failed_baseline(audit: "fof.Audit", path: str, baseline: str | None, *, passed: bool) -> None:
+    """Were a model that did not pass to become the baseline, it would pass the next run."""
+    is_baseline = baseline is not None and Path(path).expanduser().resolve() == Path(baseline).expanduser().resolve()
+    if is_baseline and not passed:
+        print(f"{path} is the baseline, and stays as it is, since the audit did not pass.")
+    else:
+        audit.save(path)
 
 
 def report(*, path: str, policy: str | None = None, **flags: Any) -> None:

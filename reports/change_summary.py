@@ -93,6 +93,8 @@ class ChangeSummary:
     def cautions(self) -> list[str]:
         """Why the two may not be comparable, and who is not compared."""
         said = self.mismatches
+        if other_groups := self.pair.other_groups(self.pair.before.searched):
+            said.append(other_groups)
         shared = self.pair.before.headcount
         only_baseline, only_candidate = self.baseline.headcount - shared, self.candidate.headcount - shared
         if only_baseline or only_candidate:
@@ -101,7 +103,8 @@ class ChangeSummary:
                 f"only in {self.candidate_name}."
             )
         for name, table in ((self.baseline_name, self.baseline), (self.candidate_name, self.candidate)):
-            about_it = " ".join(filter(None, [*accounting.sentences(table), accounting.both_figures(table)]))
+            notes = [*accounting.sentences(table), accounting.both_figures(table), *table.cautions]
+            about_it = " ".join(filter(None, notes))
             if about_it:
                 said.append(f"In {name}: {about_it}")
         return said

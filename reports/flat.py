@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fiftyone_fairness.analysis import queries
+from fiftyone_fairness.analysis import accounting, queries
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.core.values import UNKNOWN, fold
@@ -54,7 +54,14 @@ def _of_metric(table: Outcomes, metric: Metric, attributes: Sequence[str], with_
             figures[f"{prefix}/gap"] = gap
             if value != UNKNOWN and math.isfinite(group["value"]):
                 known_groups.append(group)
+    if _may_hide_the_worst(table, [name for name in attributes if name not in metric.blind_to]):
+        return figures
     return figures | _worst_group(metric, known_groups)
+
+
+def _may_hide_the_worst(table: Outcomes, attributes: Sequence[str]) -> bool:
+    """A model must not look better for having given no answer where it would have failed."""
+    return bool(table.left_out.n_maybe_failures) or any(accounting.lost_groups(table, [name]) for name in attributes)
 
 
 def _worst_group(metric: Metric, groups: Sequence[Mapping[Any, float]]) -> dict[str, float]:

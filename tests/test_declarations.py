@@ -214,14 +214,22 @@ def test_the_api_and_the_flags_offer_every_declared_option(source, function, hin
 
 
 def test_every_flag_of_evaluate_is_an_argument_of_the_api():
-    functions = (fof.evaluate, fof.evaluate_table, fof.evaluate_pairs)
+    functions = (fof.evaluate, fof.evaluate_table, fof.evaluate_pairs, fof.evaluate_files)
     hints = (option_hints.DatasetOptions, option_hints.TableOptions, option_hints.PairOptions)
     in_the_api = {name for function in functions for name in inspect.signature(function).parameters}
     in_the_api |= {name for hint in hints for name in hint.__annotations__}
 
     in_the_flags = {action.dest for action in commands()["evaluate"]}
 
-    assert in_the_flags - in_the_api == {"help", "dataset", "by", "baseline_group", "face_table"}
+    assert in_the_flags - in_the_api == {
+        "help",
+        "dataset",
+        "by",
+        "save",
+        "ground_truth",
+        "baseline_group",
+        "face_table",
+    }
 
 
 @pytest.fixture
@@ -271,7 +279,8 @@ def test_the_form_offers_the_options_of_pairs(every_kind_of_field, scene):
 
     shown = form("evaluate_pairs", every_kind_of_field, pairs={"absolute_path": str(pairs)}, _more=True)
 
-    assert options_in(shown) == set(registry.options_of(PAIRS))
+    columns = {"image_columns", "identity_columns", "genuine"}
+    assert options_in(shown) == {*registry.options_of(PAIRS), *columns}
 
 
 def test_the_hints_for_an_ide_are_those_of_the_declarations():

@@ -59,6 +59,15 @@ class Draw:
         positions = pd.Index(self.ids).get_indexer(pd.Index(table.ids.astype(str)))
         return np.where(table.people, positions, -1)
 
+    def was_made_for(self, table: Outcomes) -> bool:
+        """Whether this table puts everyone in the stratum that they have here. Another model's does not."""
+        positions = self.positions_of(table)
+        strata = _stratify(table, self.rounds[0])
+        covers_everyone = (positions >= 0).sum() == table.headcount == len(self.ids)
+        return covers_everyone and all(
+            (self.strata[positions[stratum.rows]] == code).all() for code, stratum in enumerate(strata)
+        )
+
 
 @dataclass(frozen=True)
 class _Stratum:
@@ -78,7 +87,7 @@ def draw(table: Outcomes, budget: int, seed: int) -> Draw:
 def in_order(table: Outcomes, budget: int, seed: int) -> tuple[Ints, Ints, tuple[str, ...]]:
     """The people's rows in the order of a `Draw`, their strata, and the strata's names."""
     require_plannable(table)
-    strata = _stratify(table, int(np.clip(budget // _LABELS_PER_STRATUM, 2, _MOST_STRATA)))
+    strata = _stratify(table, budget)
     least = sum(min(len(stratum.rows), LEAST_OF_A_STRATUM) for stratum in strata)
     if budget < least:
         raise FairnessError(f"budget is {budget}, but a plan needs two people of each outcome. Give {least} or more.")
@@ -113,6 +122,14 @@ def main_scores(table: Outcomes) -> tuple[Ints, Floats]:
     return rows, table.scores[name][rows].astype(float)
 
 
+def drawn_by(table: Outcomes) -> Floats:
+    """The score that decides each row's stratum: the main one or, without that, whether the model was right."""
+    scores = (~table.missed).astype(float)
+    rows, main = main_scores(table)
+    scores[rows] = main
+    return scores
+
+
 def _gains(stratum: _Stratum) -> Floats:
     """How much each further label of a stratum lowers a gap's variance. Taking the best first is Neyman's rule."""
     n_before = np.arange(len(stratum.rows), dtype=float)
@@ -121,7 +138,8 @@ def _gains(stratum: _Stratum) -> Floats:
     return gains
 
 
-def _stratify(table: Outcomes, most: int) -> list[_Stratum]:
+def _stratify(table: Outcomes, budget: int) -> list[_Stratum]:
+    most = int(np.clip(budget // _LABELS_PER_STRATUM, 2, _MOST_STRATA))
     scored, scores = main_scores(table)
     of_scored = _by_score(scored, scores, most, table.metrics[0].label)
     # The main metric may skip people, as recall skips the negatives. The second error is measured on them.

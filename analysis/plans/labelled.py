@@ -11,14 +11,12 @@ from fiftyone_fairness.analysis import attributes, weighting, wording
 from fiftyone_fairness.analysis.attributes import Attribute, Bools, Ints
 from fiftyone_fairness.analysis.left_out import LeftOut
 from fiftyone_fairness.analysis.outcomes import Outcomes
-from fiftyone_fairness.analysis.plans.drawing import Draw
+from fiftyone_fairness.analysis.plans.drawing import Draw, drawn_by
 from fiftyone_fairness.core.values import fold_name
 from fiftyone_fairness.errors import FairnessError, counted, listing, warn
 
 Answers = Mapping[str, Mapping[str, Any]]
 """By attribute and then by id: a value, a list of values, or None for "cannot tell". Unanswered ids are absent."""
-
-_NOT_COVERED = "not among those that the plan drew from"
 
 
 def answered(draw: Draw, answers: Answers) -> Bools:
@@ -59,6 +57,8 @@ def weighted_table(table: Outcomes, draw: Draw, answers: Answers, bins: Mapping[
     covered = positions >= 0
     is_labelled = covered & answered(draw, answers)[positions]
     described = _with_answers(table, is_labelled, answers, bins)
+    if draw.was_made_for(table):
+        described = replace(described, drawn_by=drawn_by(table))
 
     # The images' rows stay whole, as nothing about them needs a label. They are a last stratum.
     rows = np.flatnonzero(is_labelled | ~table.people)
@@ -129,7 +129,7 @@ def _nobody_known(attribute: Attribute, n_rows: int) -> Attribute:
 
 def _left_out(table: Outcomes, unlabelled: Bools, uncovered: Bools) -> LeftOut:
     left_out = table.left_out
-    for reason, absent in ((weighting.NOT_LABELLED, unlabelled), (_NOT_COVERED, uncovered)):
+    for reason, absent in ((weighting.NOT_LABELLED, unlabelled), (weighting.NOT_COVERED, uncovered)):
         rows = np.flatnonzero(absent)
         theirs = {name: attribute.take(rows) for name, attribute in table.attributes.items()}
         left_out = left_out.with_outsiders(table.ids[rows], theirs, reason)
@@ -144,11 +144,8 @@ def _cautions(table: Outcomes, names: Sequence[str], strata: pd.DataFrame) -> li
             f"Only {n_answered:,} of the plan's {n_asked:,} are answered. The figures hold if the others were not "
             "skipped for how they look."
         )
-    n_uncovered = table.left_out.counts.get(_NOT_COVERED, 0)
-    if n_uncovered:
-        cautions.append(
-            f"The plan did not draw from {wording.count(n_uncovered, table.unit)}, so nothing here is about them."
-        )
+    if uncovered := weighting.uncovered(table):
+        cautions.append(uncovered)
     missed, others = table.people & table.missed, table.people & ~table.missed
     for name in names:
         untold = ~table.attributes[name].known

@@ -25,14 +25,31 @@ class Design:
         drawn_from: each row's stratum, if a set number was drawn at random from each. A weight is then exactly its
             stratum's size over that number.
         typical_weight: what to expect of a kind of row that a group lacks.
+        drawn_by: each row's score, if the strata are ranges of it.
     """
 
-    def __init__(self, weights: Floats, clusters: Ints, drawn_from: Ints | None, typical_weight: float) -> None:
+    def __init__(
+        self,
+        weights: Floats,
+        clusters: Ints,
+        drawn_from: Ints | None,
+        typical_weight: float,
+        drawn_by: Floats | None = None,
+    ) -> None:
         self.weights = weights
         self.clusters = clusters
         self.n_clusters = int(clusters.max(initial=-1)) + 1
         self.drawn_from = drawn_from
         self.typical_weight = typical_weight
+        self.drawn_by = drawn_by
+
+    def foresees(self, rows: Ints, scores: Floats) -> bool:
+        """Whether the draw went by these scores, so that a stratum cannot hold failures of which none was drawn."""
+        if self.drawn_by is None:
+            return False
+        drawn_by = self.drawn_by[rows]
+        # An error rate is the mirror of a score, and being found at all is a score above 0.
+        return any(np.array_equal(scores, known) for known in (drawn_by, 1 - drawn_by, drawn_by > 0))
 
     def within_strata(self, rows: Ints, effects: Floats, influences: Floats) -> tuple[float, Floats]:
         """What drawing a set number from each stratum takes off a variance, and the clusters' influences without it.
@@ -118,6 +135,7 @@ class WeightedShares(_Weighted):
         self._take_design(design, rows)
         informative = self._index(scores, design.clusters[rows], strata)
         weights = self.sampling_weights
+        self.is_foreseen = design.foresees(rows, scores)
         self.success_weight = _typical_weight(weights, scores, design.typical_weight)
         self.failure_weight = _typical_weight(weights, 1 - scores, design.typical_weight)
 
@@ -143,7 +161,11 @@ class WeightedShares(_Weighted):
         # What the strata take off is worked out for independent rows, and must leave the population's own variance.
         of_population = dot(effects, effects / self.sampling_weights[rows]) if removed else 0.0
         squares = min(max(side.squares - removed, of_population), side.squares)
-        size = self._effective_size(side, squares, self._trials(rows, weights, side.mean))
+        trials = self._trials(rows, weights, side.mean)
+        size = self._effective_size(side, squares, trials)
+        if not self.is_foreseen:
+            # The heavy rows may all have succeeded by luck, so the next failure is taken to be one of them.
+            size = min(size, self._size_from_clusters(side, squares, min(trials, 1 / dot(weights, weights))))
 
         # `people` tells how many real people a comparison rests on, so the sampling weights are taken out of it.
         as_if_unweighted = weights / self.sampling_weights[rows]
@@ -161,17 +183,22 @@ class WeightedShares(_Weighted):
 
     def _effective_size(self, side: Side, squares: float, trials: float) -> float:
         """The warier of two sizes, as without weights: from the side's clusters, and from its scope's spread."""
+        if side.clusters < FEWEST_CLUSTERS:
+            return self._size_from_clusters(side, squares, trials)
+        if side.squares > 0:
+            trials *= side.squares / squares
+        people_per_cluster = side.people / side.clusters
+        from_scope = trials / (self.spread * (1 + self.correlation * (people_per_cluster - 1)))
+        return float(min(self._size_from_clusters(side, squares, trials), from_scope))
+
+    def _size_from_clusters(self, side: Side, squares: float, trials: float) -> float:
+        """The size that the clusters' variance gives, with one more failure that weighs as one of so many trials."""
         people_per_cluster = side.people / side.clusters
         if side.clusters < FEWEST_CLUSTERS:
             return trials / people_per_cluster
-        if side.squares > 0:
-            trials *= side.squares / squares
-
         variance = squares * side.clusters / (side.clusters - 1) * (side.people - 1) / side.people
-        from_clusters = (side.mean * (1 - side.mean) + 1 / trials) / (variance + people_per_cluster / trials**2)
-        from_clusters *= (special.stdtrit(side.people - 1, 0.975) / special.stdtrit(side.clusters - 1, 0.975)) ** 2
-        from_scope = trials / (self.spread * (1 + self.correlation * (people_per_cluster - 1)))
-        return float(min(from_clusters, from_scope))
+        size = (side.mean * (1 - side.mean) + 1 / trials) / (variance + people_per_cluster / trials**2)
+        return float(size * (special.stdtrit(side.people - 1, 0.975) / special.stdtrit(side.clusters - 1, 0.975)) ** 2)
 
     def _weighted_correlation(self, effects: Floats, informative: Bools) -> float:
         """The products of effects that share a cluster, over what they would be if all in a cluster scored alike."""

@@ -112,6 +112,9 @@ class DatasetHome:
 
 
 def save(samples: Samples, key: str, table: Outcomes, record: Record) -> DatasetHome:
+    earlier = runs.current(private.root(samples)).get(key)
+    if record.plan is None and earlier is not None and Record.from_json(earlier.record).plan is not None:
+        raise FairnessError(f"{key!r} holds a label plan's answers. Choose another key, or delete that audit.")
     run = runs.save(samples, key, record.to_json(), codec.encode(table))
     return DatasetHome(private.root(samples), run, record, samples)
 

@@ -16,11 +16,12 @@ from fiftyone_fairness.api.datasets import audits, homes, slice_inputs
 from fiftyone_fairness.core import images, masks
 from fiftyone_fairness.core.fields import KEYPOINTS, OBJECTS
 from fiftyone_fairness.core.values import fold_name
-from fiftyone_fairness.errors import FairnessError, no_such
+from fiftyone_fairness.errors import FairnessError, listing, no_such, warn
 from fiftyone_fairness.evaluators.shared import people
 from fiftyone_fairness.store import plans, reading, runs, schema, views
 from fiftyone_fairness.store.database import reporting_lost_connection
 from fiftyone_fairness.store.private import Samples
+from fiftyone_fairness.store.slices import KEPT
 
 CROP_SIDE = 200
 # A crop shows this share of the box more on each side.
@@ -74,6 +75,11 @@ class PlanHome:
         existing = runs.current(self._home.dataset).get(key)
         if existing is not None and Record.from_json(existing.record).plan is None:
             raise FairnessError(f"The audit {key!r} is not from a label plan, and would be lost. Choose another key.")
+        if existing is not None:
+            earlier = audits.load_audit(self._home.dataset, key, check_stale=False)
+            lost = [name for name in earlier.attributes if name not in table.attributes]
+            if lost:
+                raise FairnessError(f"{key!r} holds {listing(lost)}, which would be lost. Choose another key.")
         home = homes.save(self._home.evaluated_view(), key, table, record)
         return Audit(table, record, home)
 
@@ -88,14 +94,24 @@ class PlanHome:
         kind = fields.kind_of(field)
         outputs = fields.model_outputs(field) | {str(self.audit.record.pred_field)}
         outputs |= {f"{name}_confidence" for name in outputs}
+        # A kept slice was picked for its misses.
+        outputs |= set(KEPT.names(dataset))
         # Any other field of labels may be some model's, as may any fraction. Words are what people write.
         words = [name for name in fields.sample_attributes if name not in outputs and name not in fields.fractions]
         shown = [name for name in words if fields.sample_attributes[name] == name]
         view = view.select_fields([field.partition(".")[0], *shown])
+        if patches and kind in OBJECTS and kind != KEYPOINTS:
+            # FiftyOne writes a changed patch back whole, so what is hidden must stay in the patches underneath.
+            tiles = view.to_patches(field).select(label_ids.tolist(), ordered=True)
+            on_labels = sorted(name for name in outputs if tiles.count(f"{field}.{name}"))
+            if on_labels:
+                warn(
+                    f"The view hides {listing(on_labels)}. Write to it with set_values, or use patches=False: a "
+                    "patch's own save() would erase what is hidden."
+                )
+            return tiles.exclude_fields([f"{field}.{name}" for name in sorted(outputs)])
         if kind in OBJECTS:
             view = view.exclude_fields([f"{fields.label_path(field)}.{name}" for name in sorted(outputs)])
-        if patches and kind in OBJECTS and kind != KEYPOINTS:
-            return view.to_patches(field).select(label_ids.tolist(), ordered=True)
         return view.select(list(dict.fromkeys(sample_ids.tolist())), ordered=True)
 
     @reporting_lost_connection

@@ -71,6 +71,8 @@ def keep(discovery: Discovery, number: int, name: str, progress: Progress) -> Au
     _require_free(home.dataset, gt_field, name)
     if home.has_changed(trust_stamp=True):
         raise FairnessError(f"The audit {home.key!r} is stale. Rerun it, and search it again.")
+    if homes.find(home.dataset, home.key).record.parameters != audit.record.parameters:
+        raise FairnessError(f"{home.key!r} was evaluated anew since this search, and would be lost. Search it again.")
     parameters = _parameters_with(audit, name)
 
     assert table.sample_ids is not None
@@ -100,7 +102,8 @@ def apply_slice(
 ) -> AppliedSlice:
     """Write a kept slice onto new people, as an attribute of the same name. An audit of them can then confirm it.
 
-    Someone is in the slice if the searched person who looks most like them was.
+    Someone is in the slice if the searched person who looks most like them was. Applying it to the same people again
+    replaces their values, also any that you corrected.
 
     Args:
         samples: a dataset, or a view of the new photos. Nothing outside a view changes.
@@ -130,7 +133,7 @@ def apply_slice(
     rule = kept.decode(stored)
     gt_field = gt_field or rule.gt_field
     held_here = KEPT.load(dataset, name)
-    if held_here is None or not _is_same_rule(kept.decode(held_here), rule):
+    if held_here is None or not _is_same_rule(kept.decode(held_here), replace(rule, gt_field=gt_field)):
         _require_free(dataset, gt_field, name)
     given = (rule.source.model or rule.source.field) if embeddings is None else embeddings
     if given is None:
@@ -158,7 +161,8 @@ def kept_names(samples: Samples) -> list[str]:
 
 
 def _is_same_rule(first: KeptSlice, second: KeptSlice) -> bool:
-    return np.array_equal(first.anchors, second.anchors) and np.array_equal(first.space.anchors, second.space.anchors)
+    same_space = np.array_equal(first.space.anchors, second.space.anchors)
+    return first.gt_field == second.gt_field and same_space and np.array_equal(first.anchors, second.anchors)
 
 
 def _require_free(dataset: fo.Dataset, gt_field: str | None, name: str) -> None:

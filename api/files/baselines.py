@@ -1,7 +1,7 @@
 """Whether a baseline is of the same people, where no dataset vouches for that."""
 
 from fiftyone_fairness.analysis import wording
-from fiftyone_fairness.analysis.stored.record import Record
+from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.comparison import Comparison
 
 _EVALUATE_AGAIN = "Evaluate both models on the same labels."
@@ -13,7 +13,7 @@ def other_people(comparison: Comparison) -> str:
     Two audits in one dataset differ in their people only by the user's choice of views. Files differ by accident.
     """
     before, after = comparison.baseline.record, comparison.candidate.record
-    if not (_is_of_files(before) or _is_of_files(after)):
+    if not (_lacks_a_dataset(comparison.baseline) or _lacks_a_dataset(comparison.candidate)):
         return ""
     unit = comparison.candidate.outcomes.unit
     if comparison.only_candidate:
@@ -29,5 +29,6 @@ def other_people(comparison: Comparison) -> str:
     return ""
 
 
-def _is_of_files(record: Record) -> bool:
-    return bool(record.opened) or (record.dataset is None and record.truth_sha256 is not None)
+def _lacks_a_dataset(audit: Audit) -> bool:
+    """Whether it was opened from a file, or is of images that came from files or from a meter."""
+    return bool(audit.record.opened) or (audit.record.dataset is None and audit.outcomes.sample_ids is not None)

@@ -84,8 +84,12 @@ def choose_threshold(
         The threshold, its cost against the audit's own, and the group that binds.
 
     Example:
-        >>> fof.choose_threshold(audit, "hair", min_recall=0.2).threshold
-        0.5
+        >>> import numpy as np, pandas as pd
+        >>> scores = np.r_[np.linspace(0.3, 1, 200), np.linspace(0, 0.5, 200)]
+        >>> table = pd.DataFrame({"truth": [1] * 200 + [0] * 200, "score": scores, "site": ["north", "south"] * 200})
+        >>> scored = fof.evaluate_table(table, truth="truth", score="score", attributes=["site"])
+        >>> fof.choose_threshold(scored, "site", min_recall=0.8).threshold
+        0.39
     """
     if not isinstance(audit, Audit):
         raise FairnessError(f"Expected an audit, but got {type(audit).__name__}. Get one from evaluate or load_audit.")
@@ -126,7 +130,7 @@ def _counting_failures(table: Outcomes) -> Outcomes:
 
 def _cautions(audit: Audit, only: Sequence[Value] | None) -> list[str]:
     table = audit.outcomes
-    cautions = []
+    cautions = list(table.cautions)
     if only is not None:
         cautions.append(f"Only these groups were judged: {', '.join(map(str, only))}.")
     if table.left_out.n_maybe_failures:

@@ -48,6 +48,11 @@ class LabelPlan:
         drawing.require_plannable(source.outcomes)
         if not (draw.positions_of(source.outcomes) >= 0).any():
             raise FairnessError("This plan has nobody in common with the audit. Use the audit that it was made for.")
+        if source.outcomes.numbered_rows and not draw.was_made_for(source.outcomes):
+            raise FairnessError(
+                "This audit knows people by row number, and its rows are not those that the plan was made for, so the "
+                "answers could land on the wrong people. Use that table, or make plans for audits with `id=`."
+            )
         self.source = source
         self._draw = draw
         self._answers = answers
@@ -251,11 +256,12 @@ class LabelPlan:
             return Audit(table, record, self.source.home)
         return home.save_audit(key, table, record)
 
-    def save(self, path: PathLike) -> Path:
+    def save(self, path: PathLike, *, overwrite: bool = False) -> Path:
         """Write the plan and its answers to a file, for `open_plan`. Keep it from those who label.
 
         Args:
             path: the file, which is JSON.
+            overwrite: replace a file even if it holds answers that this plan lacks, or is no plan.
 
         Returns:
             Its absolute path.
@@ -264,7 +270,10 @@ class LabelPlan:
             >>> fof.plan_labels(audit, 4).save("plan.json").name
             'plan.json'
         """
-        return output_files.write_text(path, text.encode(self._draw, self._answers))
+        file = output_files.target(path)
+        if file.is_file() and not overwrite and not self._holds_all_of(file):
+            raise FairnessError(f"{file.name} holds what this plan lacks. Choose another name, or pass overwrite=True.")
+        return output_files.write_text(file, text.encode(self._draw, self._answers))
 
     def __len__(self) -> int:
         return self._draw.budget
@@ -280,6 +289,13 @@ class LabelPlan:
 
     def __repr__(self) -> str:
         return str(self)
+
+    def _holds_all_of(self, file: Path) -> bool:
+        try:
+            _, saved = text.decode(files.read_json(file), file.name)
+        except FairnessError:
+            return False
+        return all(by_id.keys() <= self._answers.get(name, {}).keys() for name, by_id in saved.items())
 
     def _lacking(self, names: Sequence[str]) -> list[str]:
         held = {fold_name(name): by_id for name, by_id in self._answers.items()}

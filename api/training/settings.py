@@ -37,7 +37,7 @@ class Settings:
     def fields_of(self, targets: Side) -> tuple[Columns, Columns]:
         """The columns of the labels and of the images: the attributes, and whatever evaluators read besides."""
         assert self.task.on_datasets is not None
-        named = [*self.attributes, *filter(None, [self.options.get("subject")])]
+        named = [*self.attributes, *filter(None, [self.options.get("subject"), self.options.get("weights")])]
         required = [name for name in named if name not in _DERIVED]
         for_the_task = [name for name in self.task.on_datasets.reads_truth if name != "keypoints"]
         optional = [*named, *ONLY_OF_LABELS, *people.BOOKKEEPING, *clusters.NAMES_OF_IDS, *for_the_task]

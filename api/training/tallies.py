@@ -64,12 +64,20 @@ class Tally:
         """Whether each of some images has the predictions of its counterpart, up to the noise of another device."""
         of_labels, of_predictions = _slices(self.n_labels), _slices(self.n_predictions)
         answers = [np.array(column, dtype=object) for column in self.answers.values()]
+        if self.overlaps is not None:
+            answers.append(self._best_overlaps(self.overlaps))
         alike = []
         for one, other in zip(first.tolist(), second.tolist(), strict=True):
             pairs = [(column[of_labels[one]], column[of_labels[other]]) for column in answers]
-            pairs.append((self.confidences[of_predictions[one]], self.confidences[of_predictions[other]]))
+            for column in (self.confidences, self.predicted_labels):
+                pairs.append((column[of_predictions[one]], column[of_predictions[other]]))
             alike.append(all(_are_close(left.tolist(), right.tolist()) for left, right in pairs))
         return alike
+
+    def _best_overlaps(self, overlaps: MeasuredOverlaps) -> Floats:
+        best = np.zeros(len(self.labels))
+        np.maximum.at(best, overlaps.truth, overlaps.as_person)
+        return best
 
     def to_scenes(self, images: Ints, ids: Sequence[ImageId], *, use_masks: bool) -> Scenes:
         """The scenes of these images, in this order, under these ids. A label's id is its image's and its position."""

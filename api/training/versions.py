@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fiftyone_fairness.analysis import accounting, changes, wording
+from fiftyone_fairness.analysis import accounting, changes, weighting, wording
 from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.errors import FairnessError, listing, warn
 from fiftyone_fairness.reports.model_table import ModelTable, can_split
@@ -159,7 +159,9 @@ def _differences(audits: Mapping[str, Audit]) -> list[str]:
         )
     for name, audit in audits.items():
         doubt = accounting.both_figures(audit.outcomes) if audit.outcomes.as_failures is not None else ""
-        notes += [f"{name}: {caution}" for caution in (doubt, *audit.outcomes.cautions) if caution]
+        stale = "It is stale: labels or predictions have changed since it ran." if audit.is_stale else ""
+        cautions = (stale, doubt, *weighting.sentences(audit.outcomes), *audit.outcomes.cautions)
+        notes += [f"{name}: {caution}" for caution in cautions if caution]
     return notes
 
 

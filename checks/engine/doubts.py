@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fiftyone_fairness.analysis import accounting, changes, wording
+from fiftyone_fairness.analysis import accounting, changes, weighting, wording
 from fiftyone_fairness.analysis.metrics import MISSES, Metric
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.checks.engine import options
@@ -35,6 +35,7 @@ def about(step: Step, subject: Subject) -> list[Doubt]:
     if not step.declaration.needs_table_model:
         absences = _Absences(step, subject)
         doubts.append(Doubt(_lost_groups(step, subject), options.ALLOW_LOST_GROUPS.name))
+        doubts.append(Doubt(_unlabelled(step, subject.table), options.ALLOW_UNLABELLED.name))
         doubts.append(Doubt(absences.in_the_audit() or absences.in_the_baseline(), options.ALLOW_UNPREDICTED.name))
         doubts.append(Doubt(absences.from_the_baselines_file(), options.ALLOW_UNPREDICTED.name))
     return [doubt for doubt in doubts if doubt.sentence]
@@ -60,7 +61,15 @@ def _staleness(step: Step, subject: Subject) -> str:
 def _other_truth(step: Step, subject: Subject) -> str:
     if not step.declaration.needs_baseline:
         return ""
-    return subject.paired.other_truth or subject.other_people()
+    pair = subject.paired
+    judged = [name for names in _groupings(step, pair.before) for name in names]
+    return pair.other_truth or subject.other_people() or pair.other_groups(judged)
+
+
+def _unlabelled(step: Step, table: Outcomes) -> str:
+    """Why those whose attributes are known may not stand for everyone."""
+    judged = [name for names in _groupings(step, table) for name in names]
+    return " ".join(filter(None, [weighting.uncovered(table), *weighting.lopsided_labels(table, judged)]))
 
 
 def _groupings(step: Step, table: Outcomes) -> list[list[str]]:

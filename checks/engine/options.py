@@ -86,7 +86,10 @@ ALLOW_LOST_GROUPS = Option("allow_lost_groups", "flag", "Pass when a group has l
 ALLOW_UNPREDICTED = Option(
     "allow_unpredicted", "flag", "Pass whatever those without a prediction change", default=False
 )
-ALLOWANCES = (ALLOW_STALE, ALLOW_LOST_GROUPS, ALLOW_UNPREDICTED)
+ALLOW_UNLABELLED = Option(
+    "allow_unlabelled", "flag", "Pass when the labelled people do not stand for everyone", default=False
+)
+ALLOWANCES = (ALLOW_STALE, ALLOW_LOST_GROUPS, ALLOW_UNPREDICTED, ALLOW_UNLABELLED)
 """How a policy opts out of a safeguard: at its top, or for one check."""
 
 ATTRIBUTES = Option("attribute", "names", "Attribute", required=True, offers="attribute", aliases=("attributes",))

@@ -36,6 +36,8 @@ def from_field(table: Outcomes, scenes: Scenes, kept: Ints, scored: TaskScores, 
 
     image_rows = [] if scored.images is None else scored.images.tolist()
     if any(cell is not None for cell in of_samples):
+        if getattr(table.evidence, "target_fppi", None) is not None:
+            raise FairnessError("target_fppi counts each image once, so it takes no weights. Give a threshold instead.")
         cells += [of_samples[image] for image in image_rows]
     elif scored.mixes_images_and_people:
         raise FairnessError(

@@ -169,7 +169,7 @@ def test_what_would_ignore_the_weights_is_refused(rows, audits):
         lambda: audit.curve("roc"),
         lambda: fof.plan_labels(audit, 20),
         lambda: fof.run_check("disparity", audit, attribute="hair", method="chi2", limit=0.05),
-        lambda: fof.run_check("data_shift", classify(rows), baseline=audit, attribute="hair", limit=0.1),
+        lambda: fof.run_check("data_shift", classify(rows), baseline=audit, attribute="hair", limit=1.25),
     )
     for call in refused:
         with pytest.raises(fof.FairnessError, match=REFUSAL):

@@ -266,8 +266,8 @@ def test_images_that_nms_gave_up_on_are_run_again(photos, trained, monkeypatch):
 def test_a_killed_run_resumes_to_the_same_predictions(fo, photos, trained):
     options = {"label_field": "yolo", "image_size": 320, "batch_size": 2}
     run = f"fof.apply_detector(dataset, {str(trained('yolo'))!r}, **{options!r}, progress=report)"
-    report = "report = lambda share, _: share > 0.2 and print('ready', flush=True)"
-    setup = f"dataset = fo.load_dataset({photos.name!r})\n{report}"
+    report = "report = lambda share, _: share > 0.2 and (ready.send(True), time.sleep(0.1))"
+    setup = f"import time\ndataset = fo.load_dataset({photos.name!r})\n{report}"
 
     kill_during(f"{setup}\n{run}", run, random.Random(0).uniform(0, 0.3))
 

@@ -20,7 +20,8 @@ def test_every_name_in_the_manifest_registers(foo):
     manifest = yaml.safe_load((Path(fof.__file__).parent / "fiftyone.yml").read_text())
 
     assert all(foo.operator_exists(PREFIX + name) for name in manifest["operators"] + manifest["panels"])
-    assert set(manifest["operators"]) <= set(fof.__all__)
+    of_methods = {"export", "show_plan", "export_plan", "audit_plan", "extend_plan"}
+    assert set(manifest["operators"]) - set(fof.__all__) == of_methods
     assert manifest["version"] == fof.__version__
 
 
@@ -101,7 +102,8 @@ def test_each_operator_declares_the_worst_that_it_can_do(foo):
         by_risk.setdefault(declared, set()).add(operator.NAME)
 
     loaders = {"load_facet", "load_coco", "load_table", "load_pairs", "import_dataset"}
-    models = {"apply_detector", "apply_classifier", "apply_clip"}
-    assert by_risk["low"] == {"compare"}
-    assert by_risk["medium"] == {"rename_audit", "run_suite"}
+    models = {"apply_detector", "apply_classifier", "apply_clip", "discover", "apply_slice", "similar"}
+    of_plans = {"export_plan", "extend_plan"}
+    assert by_risk["low"] == {"compare", "choose_threshold", "show_plan"}
+    assert by_risk["medium"] == {"rename_audit", "run_suite", "measure_conditions", *of_plans, "export"}
     assert by_risk["dangerous"] == {*loaders, *models, "check", "write_report"}

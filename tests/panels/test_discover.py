@@ -34,7 +34,8 @@ def test_an_audit_without_attributes_leads_through_conditions_and_slices_to_a_pl
     app.execute("There are no attributes")
     audit = fof.load_audit(dataset, "blind")
     expect(app.card("conditions").locator("[data-cy=sentence]")).to_have_text(audit.conditions()["sentence"].tolist())
-    expect(app.card("conditions")).to_contain_text("scene light")
+    assert "scene_light" in audit.derived_attributes
+    expect(app.card("conditions").get_by_role("button", name="scenes")).to_have_count(0)
 
     app.press("Go on to Discover")
     app.press("Discover slices")

@@ -15,6 +15,16 @@ DETR = "facebook/detr-resnet-50"
 SIGLIP = "google/siglip-base-patch16-224"
 OWL_VIT = "google/owlvit-base-patch32"
 RESNET = "timm/resnet18.a1_in1k"
+DINO = "facebook/dinov2-small"
+_OF_IMAGES = ["preprocessor_config.json"]
+_OF_TEXT = ["tokenizer_config.json", "special_tokens_map.json"]
+_MORE = {
+    DETR: _OF_IMAGES,
+    SIGLIP: [*_OF_IMAGES, *_OF_TEXT, "tokenizer.json", "spiece.model"],
+    OWL_VIT: [*_OF_IMAGES, *_OF_TEXT, "vocab.json", "merges.txt"],
+    RESNET: [],
+    DINO: _OF_IMAGES,
+}
 
 
 class UnavailableError(Exception):
@@ -22,12 +32,14 @@ class UnavailableError(Exception):
 
 
 def from_hub(repository):
-    from huggingface_hub import snapshot_download
+    """The model's folder. Its files are fetched by name, as a mirror of the Hub need not list them."""
+    from huggingface_hub import hf_hub_download
 
     try:
-        return Path(snapshot_download(repository, allow_patterns=["*.json", "*.safetensors", "*.model", "*.txt"]))
+        paths = [hf_hub_download(repository, name) for name in ("config.json", "model.safetensors", *_MORE[repository])]
     except OSError as error:
         raise UnavailableError(f"{repository} cannot be downloaded: {error}") from error
+    return Path(paths[0]).parent
 
 
 def yolo():

@@ -7,8 +7,7 @@ from fiftyone_fairness.api.datasets import embedding
 from fiftyone_fairness.cli.main import main
 from support import looks
 from support.app_forms import PREFIX
-
-DINO = "facebook/dinov2-small"
+from support.weights import DINO
 
 
 @pytest.fixture(scope="module")
