@@ -88,7 +88,9 @@ def run(
     if unreadable:
         skipped = counted(len(unreadable), "image")
         warn(f"Skipped {skipped}, which audits will leave out: {listing(unreadable.values())}")
-    return PredictionRun(place.name, processed, len(images) - len(jobs), unreadable, change.record.to_json())
+    # An image of nobody gets no job from a classifier of people, and was not done before either.
+    already_done = len(_jobs(list(images.values()), place, set(), record.alteration)) - len(jobs)
+    return PredictionRun(place.name, processed, already_done, unreadable, change.record.to_json())
 
 
 def _require_same_model(field: PredictionField, record: Provenance) -> None:

@@ -12,6 +12,8 @@ import fiftyone_fairness as fof
 from support import browser
 
 IMAGES = 60
+# With its "query performance" on, the App leaves out the total.
+EARLY_IN_THE_GRID = re.compile(rf"^25( of {IMAGES})? samples")
 BACK = "\u2190 Back"
 DARKER = {"skin_tone_group": "darker"}
 SMALLEST_TILES = -15
@@ -172,12 +174,12 @@ def test_a_reload_keeps_the_state_and_back_gives_filters_as_filters(app, people)
     scores = [f"{100 * value:.1f}" for value in early.by_group("skin_tone_group", metric="ar75")["value"]]
     expect(app.card("groups").locator('[data-cell="Score"]')).to_have_text(scores)
     app.press(BACK)
-    app.expect_grid(f"25 of {IMAGES} samples")
+    app.expect_grid(EARLY_IN_THE_GRID)
     assert app.page.locator("[data-cy=view-stage-container]").count() == 0
 
     app.reload()
 
-    app.expect_grid(f"25 of {IMAGES} samples")
+    app.expect_grid(EARLY_IN_THE_GRID)
     expect(app.card("groups").locator('[data-cell="Score"]')).to_have_text(scores)
     app.pick("Metric", "mAR")
 
