@@ -42,7 +42,6 @@ def opened(chromium, session, people):
 def app(opened):
     """The page on the detector's groups, with the whole dataset in the grid."""
     opened.errors.clear()
-    limit(opened).uncheck()
     if (
         opened.page.locator("[data-cy=entry-counts]").first.inner_text() != f"{IMAGES} samples"
         or back_button(opened).count()
@@ -51,6 +50,8 @@ def app(opened):
         operate(opened, "set_filters")
         opened.expect_grid(f"{IMAGES} samples")
         expect(back_button(opened)).to_have_count(0)
+    # Only now, as a selection in the grid would be made anew for the change.
+    limit(opened).uncheck()
     if opened.panel.get_by_role("button", name="Missed", pressed=True).count():
         opened.press("All")
     ensure(opened, "Audit", "detector")
