@@ -1,6 +1,7 @@
 """The commands `demo` and `app`, each started as a user starts it, and followed in Chromium."""
 
 import contextlib
+import functools
 import signal
 import subprocess
 import sys
@@ -22,7 +23,10 @@ def serving(*arguments):
     command = SimpleNamespace(server_port=browser.free_port(), printed="")
     words = [sys.executable, "-m", "fiftyone_fairness.cli.main", *arguments]
     words += ["--no-browser", "--port", str(command.server_port)]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    heed_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(words, preexec_fn=heed_ctrl_c, **output) as process:
         try:
             for line in process.stdout:
                 command.printed += line
@@ -32,7 +36,10 @@ def serving(*arguments):
             yield command
         finally:
             process.send_signal(signal.SIGINT)
-            command.printed += process.communicate(timeout=120)[0]
+            try:
+                command.printed += process.communicate(timeout=120)[0]
+            finally:
+                process.kill()
     assert process.returncode == 0, command.printed
 
 

@@ -68,3 +68,19 @@ def test_deleting_the_predictions_of_misses_earns_no_threshold(fo):
 
 def test_the_floor_is_kept_in_a_quick_simulation_with_shared_images():
     assert threshold_simulations.floor_kept((0.5, 2), 100, runs=10) >= 0.9
+
+
+def test_the_operator_and_the_report_give_the_same_threshold_and_its_cost(fo, demo, tmp_path):
+    import fiftyone.operators as foo
+
+    audit = fof.load_audit(demo, "detector")
+    choice = fof.choose_threshold(audit, "skin_tone_group", min_recall=0.6)
+    operator = foo.get_operator("@community/fairness/choose_threshold")
+
+    result = operator(demo, "detector", "skin_tone_group", min_recall=0.6).result
+    chapter = fof.write_report(audit, tmp_path / "card.md").read_text().split("## What would help")[1].split("\n## ")[0]
+
+    assert (result["threshold"], result["binding_group"]) == (choice.threshold, "darker")
+    at_the_audits = audit.thresholds("skin_tone_group", at=[0.25])
+    assert all(f"{100 * recall:.1f}" in chapter for recall in at_the_audits["recall"])
+    assert "elow the confidence threshold" in chapter
