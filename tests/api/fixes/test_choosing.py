@@ -81,6 +81,6 @@ def test_the_operator_and_the_report_give_the_same_threshold_and_its_cost(fo, de
     chapter = fof.write_report(audit, tmp_path / "card.md").read_text().split("## What would help")[1].split("\n## ")[0]
 
     assert (result["threshold"], result["binding_group"]) == (choice.threshold, "darker")
-    at_the_audits = audit.thresholds("skin_tone_group", at=[0.25])
+    at_the_audits = audit.thresholds("skin_tone", at=[0.25])
     assert all(f"{100 * recall:.1f}" in chapter for recall in at_the_audits["recall"])
     assert "elow the confidence threshold" in chapter
