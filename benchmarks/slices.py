@@ -108,11 +108,11 @@ def power(runs=40):
     print("| all | {:.1%} | {:.3f} | {:.1%} |".format(*np.mean(every_run, axis=0)))
 
 
-def sliceline_slice(cluster_ids, missed):
+def sliceline_slice(cluster_ids, missed, alpha):
     """SliceLine's top slice, if any has a positive score."""
     from sliceline import Slicefinder
 
-    finder = Slicefinder(alpha=0.95, k=1, max_l=2, min_sup=50, verbose=False).fit(cluster_ids, missed.astype(float))
+    finder = Slicefinder(alpha=alpha, k=1, max_l=2, min_sup=50, verbose=False).fit(cluster_ids, missed.astype(float))
     return finder.transform(cluster_ids)[:, 0].astype(bool) if len(finder.top_slices_) else None
 
 
@@ -138,7 +138,9 @@ def peers(runs=4):
     print(f"\n| peer, {len(truths)} audits each way | shows a slice where none is | that far behind | F1 |")
     print("|---|--:|--:|--:|")
     for label, find in (
-        ("SliceLine on the ids of five k-means", lambda missed, _: sliceline_slice(cluster_ids, missed)),
+        ("SliceLine on the ids of five k-means", lambda missed, _: sliceline_slice(cluster_ids, missed, 0.95)),
+        ("the same with alpha 0.99", lambda missed, _: sliceline_slice(cluster_ids, missed, 0.99)),
+        ("the same with alpha 0.995", lambda missed, _: sliceline_slice(cluster_ids, missed, 0.995)),
         ("the worst cluster of an error-aware mixture", lambda missed, run: mixture_slice(points, missed, run)),
     ):
         gaps, scores = [], []

@@ -69,10 +69,10 @@ def _audit(
     attributes: Sequence[str] | None = None,
     key: str | None = None,
 ) -> None:
+    from fiftyone_fairness.api.plans.plan import audit_and_keep
+
     plan = fof.load_plan(dataset, audit)
-    if path is not None or attributes is not None:
-        plan.add_answers(path, attributes=attributes)
-    print(plan.audit(attributes=attributes, key=key or f"{audit}_labelled"))
+    print(audit_and_keep(plan, path, attributes=attributes, bins=None, key=key or f"{audit}_labelled"))
 
 
 def _extend(*, dataset: str, audit: str, budget: int) -> None:

@@ -13,6 +13,7 @@ import fiftyone.operators as foo
 from fiftyone.operators import types
 
 from fiftyone_fairness.api.json_values import to_json
+from fiftyone_fairness.api.ui import rewording
 from fiftyone_fairness.errors import FairnessError, collect_notes
 from fiftyone_fairness.operators import forms, outputs
 from fiftyone_fairness.operators.field_names import FormWords
@@ -58,6 +59,10 @@ class FairnessOperator(foo.Operator):
     NEEDS_DATASET: ClassVar[bool] = True
     SLOW: ClassVar[bool] = True
     RISK: ClassVar[types.RiskLevel]
+
+    def __init_subclass__(cls) -> None:
+        if "NAME" in vars(cls):
+            rewording.FORM_LABELS[cls.NAME] = cls.LABEL
 
     def form(self, ctx: Context, inputs: types.Object) -> None:
         """Add the operator's fields. The App asks again whenever one of them changes."""

@@ -37,7 +37,7 @@ class MeasureConditions(FairnessOperator):
     NAME = "measure_conditions"
     LABEL = "Measure light, contrast and sharpness"
     ICON = "light_mode"
-    RISK = types.RiskLevel.MEDIUM
+    RISK = types.RiskLevel.HIGH
 
     def form(self, ctx: Context, inputs: types.Object) -> None:
         forms.target(ctx, inputs, "Measure")
@@ -142,6 +142,9 @@ class ApplySlice(FairnessOperator):
             names.add_choice(name, label=name)
         inputs.str("name", label="Slice", description="The name that it was kept under", required=True, view=names)
         inputs.str("source", label="Kept in", description="The name of its dataset, if that is another")
+        if (name := ctx.params.get("name")) in slices.kept_names(ctx.dataset):
+            warning = f"Some people have a value for {name}. Those that it is applied to get a new one."
+            forms.confirm_replacing(ctx, inputs, warning, "Replace their values, also any that were corrected")
         if forms.more_options(ctx, inputs):
             inputs.str("embeddings", label="Embeddings", description="By default those that it was found with")
             forms.choice(ctx, inputs, "gt_field", "People", choices.people_fields(ctx.dataset))

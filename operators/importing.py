@@ -35,6 +35,10 @@ def _replace_input(ctx: Context, inputs: types.Object) -> None:
     field = _field_in_use(ctx)
     if field is None:
         return
+    if _is_further_part(ctx, field):
+        warning = f"{field.path} holds other predictions of {field.model}. Those for the same images and classes go."
+        forms.confirm_replacing(ctx, inputs, warning, "Add to the field")
+        return
     contents = "values" if field.model is None else f"the predictions of {field.model}"
     warning = f"{field.path} holds {contents}. Choose another field, or replace them."
     forms.confirm_replacing(ctx, inputs, warning, "Replace what the field holds")
@@ -45,8 +49,11 @@ def _overwrites(ctx: Context) -> bool:
     if field is None or not forms.replacing_is_confirmed(ctx):
         return False
     # With `overwrite`, a further part of one model's predictions would clear its earlier parts.
-    is_further_part = field.imported and field.model == ctx.params.get("model")
-    return not is_further_part
+    return not _is_further_part(ctx, field)
+
+
+def _is_further_part(ctx: Context, field: choices.FieldInUse) -> bool:
+    return field.imported and field.model == ctx.params.get("model")
 
 
 class ImportPredictions(FairnessOperator):

@@ -6,7 +6,8 @@ from typing import Any
 from fiftyone.operators import types
 
 import fiftyone_fairness as fof
-from fiftyone_fairness.api.ui import plan_readouts
+from fiftyone_fairness.api.plans.plan import audit_and_keep
+from fiftyone_fairness.api.ui import choices, plan_readouts
 from fiftyone_fairness.errors import FairnessError, quietly
 from fiftyone_fairness.operators import forms
 from fiftyone_fairness.operators.auditing import audit_input, audit_result
@@ -126,17 +127,27 @@ class AuditPlan(FairnessOperator):
         inputs.str(
             "new_key", label="Name of the weighted audit", description=forms.literal(f"By default, {key}_labelled")
         )
+        if forms.in_app(ctx):
+            self._replace_input(ctx, inputs, key)
         if forms.more_options(ctx, inputs):
             forms.text(ctx, inputs, "bins", "Bins", "Edges at which to cut a number, such as age=18,40,65")
+
+    def _replace_input(self, ctx: Context, inputs: types.Object, key: str) -> None:
+        new_key = ctx.params.get("new_key") or f"{key}_labelled"
+        at_stake = []
+        if new_key in choices.audits(ctx.dataset):
+            at_stake.append(f"The audit {new_key} exists, and would be replaced.")
+        if plan_readouts.has_answers(ctx.dataset, key):
+            at_stake.append("The plan has answers. A new answer for the same person replaces the earlier one.")
+        if at_stake:
+            forms.confirm_replacing(ctx, inputs, " ".join(at_stake), "Replace")
 
     def run(self, ctx: Context, progress: Report) -> Result:
         given = forms.values(ctx, ("path", "attributes", "new_key", "bins"))
         path, attributes = given.get("path"), given.get("attributes")
         plan = _plan(ctx)
-        if path is not None or attributes is not None:
-            plan.add_answers(path, attributes=attributes)
         new_key = given.get("new_key", f"{plan.source.key}_labelled")
-        return audit_result(plan.audit(attributes=attributes, bins=given.get("bins"), key=new_key))
+        return audit_result(audit_and_keep(plan, path, attributes=attributes, bins=given.get("bins"), key=new_key))
 
     def __call__(
         self,

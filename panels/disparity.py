@@ -21,7 +21,7 @@ class DisparityPanel(foo.Panel):
 
     @property
     def risk_level(self) -> types.RiskLevel:
-        # The panel writes nothing, but its Checks tab can load a model's weights, as the operator `check` can.
+        # Its Checks tab can load a model's weights and store what that predicts, as the operator `check` can.
         # `PanelConfig` drops a level that it is given, so it is stated here.
         return types.RiskLevel.DANGEROUS
 

@@ -24,7 +24,7 @@ import pytest
 import fiftyone_fairness as fof
 from fiftyone_fairness.cli.main import main
 from fiftyone_fairness.synthetic import writer
-from support import exports, workflows
+from support import exports, weights, workflows
 
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
@@ -139,6 +139,8 @@ def models(home, monkeypatch, trained):
     from fiftyone_fairness.api.datasets import inference
 
     trained("yolo_seg", home / "yolov5mu.pt")
+    for repository in (weights.OWL_VIT, weights.RESNET):
+        trained("from_hub", repository)
     monkeypatch.setattr(inspect.unwrap(inference.apply_clip), "__defaults__", (trained("siglip"),))
     monkeypatch.setitem(inspect.unwrap(inference.apply_detector).__kwdefaults__, "image_size", 160)
 

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from fiftyone_fairness.api.audit import Audit
-from fiftyone_fairness.api.datasets import classifying, evaluation, homes, inference, model_setup
+from fiftyone_fairness.api.datasets import audits, classifying, evaluation, homes, inference, model_setup
 from fiftyone_fairness.core.progress import Progress
 from fiftyone_fairness.core.provenance import Provenance
 from fiftyone_fairness.errors import FairnessError
@@ -31,6 +31,8 @@ def altered(audit: Audit, alteration: str, model: Any, progress: Progress) -> Au
     parameters = audit.record.parameters
     suffix = re.sub(r"\W", "_", alteration)
     field = f"{parameters['pred_field']}_{suffix}"
+    key = f"{audit.key}_{suffix}"
+    _require_free(homes.of(audit).dataset, key, field)
     try:
         chosen = _recorded_model(record) if model is None else model
         _repeat(view, record, chosen, label_field=field, alteration=alteration, progress=progress)
@@ -39,7 +41,13 @@ def altered(audit: Audit, alteration: str, model: Any, progress: Progress) -> Au
             raise
         raise FairnessError(f"{error} To say where the model is, pass model= or --model.") from error
     options = {**parameters, "pred_field": field}
-    return evaluation.evaluate(view, key=f"{audit.key}_{suffix}", progress=progress, **options)
+    return evaluation.evaluate(view, key=key, progress=progress, **options)
+
+
+def _require_free(dataset: Samples, key: str, field: str) -> None:
+    """An earlier run of the same check may be replaced, but no audit that only has the same name."""
+    if key in audits.list_audits(dataset) and homes.find(dataset, key).record.pred_field != field:
+        raise FairnessError(f"It stores its results as {key!r}, which is another audit. Rename that one first.")
 
 
 def _back_ends() -> list[BackEnd]:

@@ -77,6 +77,8 @@ class PlanHome:
             raise FairnessError(f"The audit {key!r} is not from a label plan, and would be lost. Choose another key.")
         if existing is not None:
             earlier = audits.load_audit(self._home.dataset, key, check_stale=False)
+            if earlier.record.pred_field != record.pred_field:
+                raise FairnessError(f"{key!r} is another model's audit, and would be lost. Choose another key.")
             lost = [name for name in earlier.attributes if name not in table.attributes]
             if lost:
                 raise FairnessError(f"{key!r} holds {listing(lost)}, which would be lost. Choose another key.")

@@ -20,7 +20,7 @@ from fiftyone_fairness.api.json_values import to_json
 from fiftyone_fairness.api.plans import sheets
 from fiftyone_fairness.core import output_files
 from fiftyone_fairness.core.values import fold_name, plain
-from fiftyone_fairness.errors import FairnessError, collect_notes, counted, no_such, shorten, warn
+from fiftyone_fairness.errors import FairnessError, collect_notes, counted, no_such, quietly, shorten, warn
 from fiftyone_fairness.loaders import files
 from fiftyone_fairness.loaders.files import PathLike
 from fiftyone_fairness.loaders.reader import TableSource
@@ -408,6 +408,24 @@ def open_plan(path: PathLike, audit: Audit) -> LabelPlan:
         raise FairnessError("open_plan takes the audit of a table or of files. A stored audit's plan is load_plan's.")
     file = files.existing(path)
     return LabelPlan(audit, *text.decode(files.read_json(file), file.name))
+
+
+def audit_and_keep(
+    plan: LabelPlan, labels: TableSource | None, *, attributes: Sequence[str] | None, bins: Any, key: str
+) -> Audit:
+    """Store the weighted audit and only then the answers, so that a refusal changes nothing."""
+    if labels is None and attributes is None:
+        return plan.audit(bins=bins, key=key)
+    answers = labels
+    if answers is None:
+        assert attributes is not None
+        sheets.check_names(attributes)
+        answers = _home_of(plan.source).answers(plan.ids, attributes)
+    audit = plan.audit(answers, attributes=attributes, bins=bins, key=key)
+    # The audit has said whatever there is to say about these answers.
+    with quietly():
+        plan.add_answers(answers, attributes=attributes)
+    return audit
 
 
 def _home_of(audit: Audit) -> "PlanHome":

@@ -1,9 +1,10 @@
 """What the App shows of a label plan."""
 
+import json
 from typing import Any
 
 from fiftyone_fairness.analysis import wording
-from fiftyone_fairness.analysis.plans import offer
+from fiftyone_fairness.analysis.plans import offer, text
 from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.datasets import audits
 from fiftyone_fairness.api.plans.plan import LabelPlan
@@ -19,6 +20,12 @@ USUAL_BUDGET = offer.USUAL_BUDGET
 @reporting_lost_connection
 def keys_with_plans(dataset: Samples) -> list[str]:
     return plans.keys(audits.open_dataset(dataset))
+
+
+@reporting_lost_connection
+def has_answers(dataset: Samples, key: str) -> bool:
+    stored = plans.load(audits.open_dataset(dataset), key)
+    return stored is not None and bool(text.decode(json.loads(stored), f"The plan of {key!r}")[1])
 
 
 def preview(audit: Audit, budget: int) -> str:

@@ -12,6 +12,7 @@ from fiftyone_fairness.analysis.exhibits import Exhibit
 from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.datasets.suites import SuiteResult
 from fiftyone_fairness.api.ui import descriptions, pictures
+from fiftyone_fairness.api.ui.rewording import reword
 from fiftyone_fairness.checks.engine.results import CheckReport
 from fiftyone_fairness.reports import blocks, charts
 
@@ -40,7 +41,7 @@ def suite(result: SuiteResult, dark: bool) -> dict[str, Any]:
         "cells": result.table.assign(text=wording.intervals(result.table, result.metric)),
         "summary": result.summary,
         "other": other,
-        "notes": result.notes,
+        "notes": [reword(note) for note in result.notes],
         "unscored": result.unscored,
         "exhibits": [
             {**exhibit(shown, dark), "title": f"{model}: {shown.title}"}

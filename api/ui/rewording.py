@@ -30,6 +30,9 @@ _SYNTAX = re.compile(
 )
 _TICKED, _UNTICKED = ("True", "true"), ("False", "false")
 
+FORM_LABELS: dict[str, str] = {}
+"""What the App calls each function that has a form. Each operator adds its own as it is defined."""
+
 
 @dataclass(frozen=True)
 class Field:
@@ -83,11 +86,17 @@ def _in_words(match: re.Match[str], fields: Mapping[str, Field]) -> str:
         return _as_placed(_function(match["bare"]), match)
     if match["bare"] in fields:
         return str(fields[match["bare"]])
+    if match["bare"] in FORM_LABELS:
+        return _as_placed(_function(match["bare"]), match)
     return match[0]
 
 
 def _function(name: str) -> str:
-    return "the panel" if name in _IN_THE_PANEL else f"Python's {_quoted(name)}"
+    if name in _IN_THE_PANEL:
+        return "the panel"
+    if name in FORM_LABELS:
+        return f"the form {_quoted(FORM_LABELS[name])}"
+    return f"Python's {_quoted(name)}"
 
 
 def _argument(match: re.Match[str], fields: Mapping[str, Field]) -> str:
@@ -126,7 +135,8 @@ def _shown_value(target: Field, value: str) -> str:
     if not value or "..." in value:
         return ""
     if value == "None":
-        return _quoted("no limit")
+        # A dropdown has its own words for that, if it offers it at all.
+        return "" if target.choices else _quoted("no limit")
     if value[0] in "[{":  # a form takes {0: 'person', 1: 'dog'} as 0=person; 1=dog
         separator = "; " if value[0] == "{" else ", "
         return _quoted(re.sub("['\"]", "", value[1:-1]).replace(": ", "=").replace(", ", separator))

@@ -11,6 +11,7 @@ from fiftyone_fairness.analysis.results import MIN_PEOPLE
 from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.training.versions import SideBySide
 from fiftyone_fairness.api.ui import presenters
+from fiftyone_fairness.api.ui.rewording import reword
 from fiftyone_fairness.core.values import UNKNOWN
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.reports.model_table import EVERYONE, ModelTable
@@ -34,7 +35,7 @@ def side_by_side(
     return {
         "tables": [_table(part, dark) for part in versions.parts],
         "gaps": presenters.exhibit(_gaps(versions.parts[0]), dark) | {"rows": _rows(versions.parts[0])},
-        "notes": [*notes, *versions.notes],
+        "notes": [reword(note) for note in (*notes, *versions.notes)],
     }
 
 

@@ -83,3 +83,13 @@ def test_no_sentence_of_the_package_keeps_its_python_syntax():
 
     assert len(sentences) > 50
     assert [text for text in map(reword, sentences) if PYTHON_SYNTAX.search(text)] == []
+
+
+def test_a_function_is_called_by_its_form():
+    from fiftyone_fairness.operators import OPERATORS
+
+    labels = {operator.NAME: operator.LABEL for operator in OPERATORS}
+
+    assert (
+        reword("It is YOLO. Use import_dataset.") == f"It is YOLO. Use the form \u201c{labels['import_dataset']}\u201d."
+    )

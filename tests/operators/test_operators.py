@@ -105,5 +105,5 @@ def test_each_operator_declares_the_worst_that_it_can_do(foo):
     models = {"apply_detector", "apply_classifier", "apply_clip", "discover", "apply_slice", "similar"}
     of_plans = {"export_plan", "extend_plan"}
     assert by_risk["low"] == {"compare", "choose_threshold", "show_plan"}
-    assert by_risk["medium"] == {"rename_audit", "run_suite", "measure_conditions", *of_plans, "export"}
+    assert by_risk["medium"] == {"rename_audit", "run_suite", *of_plans, "export"}
     assert by_risk["dangerous"] == {*loaders, *models, "check", "write_report"}

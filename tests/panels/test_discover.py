@@ -49,6 +49,10 @@ def test_an_audit_without_attributes_leads_through_conditions_and_slices_to_a_pl
     expect(app.panel.locator("[data-cy=showing]")).to_contain_text("slice 1")
     app.press("\u2190 Back")
 
+    first.locator("..").get_by_role("button", name="Name it and keep it").click()
+    app.choose("Slice", f"Slice 1 (n={len(ids):,})")
+    app.form.get_by_role("button", name="Cancel").click()
+
     app.press("Plan whom to label")
     app.fill({"People to label": 500})
     app.execute("with 0 answered")

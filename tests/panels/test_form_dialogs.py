@@ -33,6 +33,7 @@ def two_audits(fo, scene):
         fof.evaluate(dataset, field)
     dataset.save_view("park", dataset.limit(1))
     fof.save_suite(dataset, "release", {"outdoors": "park", "either": {"hair": ["curly", "wavy"]}})
+    fof.plan_labels(fof.load_audit(dataset, "new"), 4)
     return dataset
 
 

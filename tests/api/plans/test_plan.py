@@ -7,6 +7,7 @@ import pytest
 
 import fiftyone_fairness as fof
 from fiftyone_fairness.cli.main import main
+from support import app_forms
 
 CURLY = {"hair": "curly"}
 
@@ -201,3 +202,16 @@ def test_each_step_is_an_operator(dataset, tmp_path):
     run("delete_plan")
     with pytest.raises(fof.FairnessError, match="has no label plan"):
         fof.load_plan(dataset, "pred")
+
+
+def test_the_form_asks_before_it_replaces_answers_and_a_refusal_changes_none(dataset, scene):
+    plan = fof.plan_labels(fof.evaluate(dataset, "pred", attributes=[]), 6)
+    sheet = scene.table([["id", "hat"], *([person, "no"] for person in plan.ids)], "answers.csv")
+    assert "_replaces" not in app_forms.form("audit_plan", dataset, key="pred")
+    plan.add_answers(pd.DataFrame({"id": plan.ids, "hat": "yes"}))
+
+    refused = app_forms.shown("audit_plan", dataset, key="pred", path={"absolute_path": str(sheet)}, new_key="pred")
+
+    assert "Choose another" in str([field.view.to_json() for field in refused.values()])
+    assert set(fof.load_plan(dataset, "pred").answers["hat"]) == {"yes"}
+    assert app_forms.form("audit_plan", dataset, key="pred")["_replaces"].invalid
