@@ -35,6 +35,7 @@ os.environ.update(
     YOLO_AUTOINSTALL="false",
     ULTRALYTICS_SAFE_LOAD="1",
     MPLBACKEND="Agg",
+    HF_HUB_DISABLE_PROGRESS_BARS="1",
 )
 # FiftyOne's documents are many small containers, and at its usual pace the collector takes a tenth of the time.
 gc.set_threshold(50_000)
