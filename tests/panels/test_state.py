@@ -176,7 +176,8 @@ def test_a_reload_keeps_the_state_and_back_gives_filters_as_filters(app, people)
     expect(app.card("groups").locator('[data-cell="Score"]')).to_have_text(scores)
     app.press(BACK)
     app.expect_grid(EARLY_IN_THE_GRID)
-    assert app.page.locator("[data-cy=view-stage-container]").count() == 0
+    # The bar's one stage is the empty one, with which to add another.
+    expect(app.page.locator("[data-cy=view-stage-container]")).to_have_text([re.compile(r"^\+ add stage|^$")])
 
     app.reload()
 

@@ -215,7 +215,9 @@ class App:
         self._submit()
         if progress:
             expect(self.page.get_by_text(progress)).to_be_visible(timeout=120_000)
-        expect(self.page.get_by_text(expected).last).to_be_visible(timeout=900_000 if progress else 180_000)
+        # The panel may hold the same words while the dialog still shows its progress.
+        in_the_dialog = self.page.get_by_text(expected).and_(self.page.locator(":not([data-cy=disparity] *)"))
+        expect(in_the_dialog.last).to_be_visible(timeout=900_000 if progress else 180_000)
         self.page.get_by_role("button", name="Done").last.click()
         self.page.wait_for_timeout(1000)
         self.settle()
