@@ -1,4 +1,4 @@
-"""Take the README's screenshot from the demo. With a folder, also every tab in both themes and both widths.
+"""Take the README's screenshot from the demo. With a folder, also every tab and form in both themes and both widths.
 
 Run it with FIFTYONE_DO_NOT_TRACK=true, or a banner of the App's covers the panel's buttons.
 """
@@ -10,6 +10,7 @@ import fiftyone as fo
 
 import fiftyone_fairness as fof
 from fiftyone_fairness.api.datasets.demo import demo
+from fiftyone_fairness.operators import OPERATORS
 
 ROOT = Path(__file__).parent.parent
 sys.path.append(str(ROOT / "tests"))
@@ -34,8 +35,21 @@ def readme(chromium, session):
     app.page.close()
 
 
+def every_form(app, folder, prefix):
+    for operator in OPERATORS:
+        request = ["@community/fairness/open_form", {"operator": operator.NAME, "params": {"_more": True}}]
+        app.page.evaluate("([uri, params]) => window.__foo__.executeOperator(uri, params)", request)
+        app.form.locator("form .MuiGrid-item").first.wait_for()
+        app.form.screenshot(path=folder / f"{prefix}-form-{operator.NAME}.png")
+        app.form.get_by_role("button", name="Cancel").click()
+        app.form.wait_for(state="detached")
+
+
 def every_tab(chromium, session, folder, width, size):
-    app = browser.App(chromium, session, size)
+    app = browser.App(chromium, session, size, still=True)
+    app.panel.get_by_role("button", name="What would help").first.click()
+    app.settle()
+    app.card("findings").screenshot(path=folder / f"{width}-dark-remedies.png")
     app.tab("Ask")
     app.pick("Is any of", "8", "9", "10")
     for theme in ("dark", "light"):
@@ -43,13 +57,17 @@ def every_tab(chromium, session, folder, width, size):
             app.tab(tab)
             app.page.wait_for_timeout(400)
             app.panel.screenshot(path=folder / f"{width}-{theme}-{tab}.png")
+        every_form(app, folder, f"{width}-{theme}")
         if theme == "dark":
             app.light()
     app.page.close()
 
 
 def main(folder):
-    session = fof.launch_app(demo()[0], port=browser.free_port(), browser=False)
+    dataset, audit = demo()
+    if folder is not None:
+        fof.plan_labels(audit, 300)
+    session = fof.launch_app(dataset, port=browser.free_port(), browser=False)
     with browser.open_browser() as chromium:
         if folder is not None:
             folder.mkdir(parents=True, exist_ok=True)
