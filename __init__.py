@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from fiftyone_fairness.api.datasets.labelling import delete_plan
     from fiftyone_fairness.api.datasets.loading import load_coco, load_facet, load_table
     from fiftyone_fairness.api.datasets.pairs import load_pairs
+    from fiftyone_fairness.api.datasets.segmenting import apply_segmenter
     from fiftyone_fairness.api.datasets.slices import apply_slice, load_discovery
     from fiftyone_fairness.api.datasets.suites import SuiteResult, delete_suite, list_suites, run_suite, save_suite
     from fiftyone_fairness.api.discovery.keeping import keep_slice
@@ -78,6 +79,7 @@ __all__ = [
     "apply_classifier",
     "apply_clip",
     "apply_detector",
+    "apply_segmenter",
     "apply_slice",
     "audit_validations",
     "biometric_summary",
@@ -137,6 +139,7 @@ _MODULES = {
     "api.datasets.importing": ("import_predictions",),
     "api.datasets.classifying": ("apply_classifier",),
     "api.datasets.inference": ("apply_clip", "apply_detector"),
+    "api.datasets.segmenting": ("apply_segmenter",),
     "api.datasets.joining": ("add_attributes",),
     "api.datasets.label_formats": ("import_dataset",),
     "api.datasets.loading": ("load_coco", "load_facet", "load_table"),

@@ -17,6 +17,7 @@ operators:
   - apply_detector
   - apply_classifier
   - apply_clip
+  - apply_segmenter
   - evaluate
   - evaluate_pairs
   - measure_conditions

@@ -10,9 +10,9 @@ ENOUGH_FOR_MSE = 200
 
 MISSES, FALSE_ALARMS = "misses", "false alarms"
 """The two ways in which a model can be wrong."""
-_SEE_BOTH = {"f1", "accuracy", "auc", "ap", "ap50", "ap75", "exact_match", "jaccard"}
-_SEE_MISSES = {"mar", "ar50", "ar75", "recall", "fnr", "fnmr", *_SEE_BOTH}
-_SEE_FALSE_ALARMS = {"fppi", "fpr", "tnr", "precision", "fmr", *_SEE_BOTH}
+_SEE_BOTH = {"f1", "accuracy", "auc", "ap", "ap50", "ap75", "exact_match", "jaccard", "iou", "dice", "boundary_iou"}
+_SEE_MISSES = {"mar", "ar50", "ar75", "recall", "fnr", "fnmr", "frames_found", "ever_found", "kept", *_SEE_BOTH}
+_SEE_FALSE_ALARMS = {"fppi", "fpr", "tnr", "precision", "fmr", "background_kept", *_SEE_BOTH}
 
 BELONGS_TO_NO_PERSON = (
     "A false positive belongs to no person, so only recall can be split by a person's attribute. "

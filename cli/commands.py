@@ -44,7 +44,7 @@ def setup(*, mongod: str | None = None) -> None:
 
 def load(function: str, **options: Any) -> None:
     dataset = getattr(fof, function)(**options)
-    print(f"Loaded {counted(len(dataset), 'image')} into the dataset {dataset.name!r}.")
+    print(f"Loaded {counted(len(dataset), dataset.media_type or 'image')} into the dataset {dataset.name!r}.")
 
 
 def load_table(*, preview: bool = False, **options: Any) -> None:
@@ -57,26 +57,27 @@ def load_table(*, preview: bool = False, **options: Any) -> None:
     print(previews.of_table(**layout))
 
 
-def load_predictions(*, dataset: str, **options: Any) -> None:
-    imported = fof.import_predictions(_open(dataset), **options)
+def load_predictions(*, dataset: str, slices: Sequence[str] = (), **options: Any) -> None:
+    imported = fof.import_predictions(_open(dataset, slices), **options)
+    unit = "frame" if imported.label_field.startswith("frames.") else "sample"
     print(
-        f"Imported {counted(imported.predictions, 'prediction')} onto {counted(imported.samples, 'sample')} "
+        f"Imported {counted(imported.predictions, 'prediction')} onto {counted(imported.samples, unit)} "
         f"as {imported.label_field!r}."
     )
 
 
-def load_attributes(*, dataset: str, **options: Any) -> None:
-    joined = fof.add_attributes(_open(dataset), **options)
+def load_attributes(*, dataset: str, slices: Sequence[str] = (), **options: Any) -> None:
+    joined = fof.add_attributes(_open(dataset, slices), **options)
     print(
         f"Added {', '.join(joined.attributes)} to {joined.matched:,} people or images. "
         f"{counted(len(joined.unmatched_rows), 'row')} matched nothing."
     )
 
 
-def predict(function: str, *, dataset: str, **options: Any) -> None:
-    run = getattr(fof, function)(_open(dataset), **options)
+def predict(function: str, *, dataset: str, slices: Sequence[str] = (), **options: Any) -> None:
+    run = getattr(fof, function)(_open(dataset, slices), **options)
     print(
-        f"Ran {run.provenance['model']} on {counted(run.processed, 'image')} into {run.label_field!r}; "
+        f"Ran {run.provenance['model']} on {counted(run.processed, run.unit)} into {run.label_field!r}; "
         f"{run.already_done:,} were done before and {len(run.unreadable):,} could not be read."
     )
 
@@ -137,6 +138,8 @@ def of_file(attributes: Sequence[str], flags: Mapping[str, Any]) -> "fof.Audit":
 
 
 def _audit(dataset: str | None, by: Sequence[str], flags: Mapping[str, Any]) -> "fof.Audit":
+    if "slices" in flags and "pred_field" not in flags:
+        raise FairnessError("--slices goes with --dataset and --pred-field.")
     if dataset is None and ("table" in flags or "pairs" in flags):
         return of_file(by, flags)
     if dataset is None and names_label_files(flags):
@@ -147,13 +150,14 @@ def _audit(dataset: str | None, by: Sequence[str], flags: Mapping[str, Any]) -> 
         return of_file(by, {**flags, "samples": _open(dataset)})
     if "pred_field" not in flags:
         raise FairnessError("With --dataset, name the predictions with --pred-field.")
-    return fof.evaluate(_open(dataset), **flags)
+    options = dict(flags)
+    return fof.evaluate(_open(dataset, options.pop("slices", ())), **options)
 
 
-def _open(name: str | None) -> Any:
-    from fiftyone_fairness.api.datasets.audits import open_dataset
+def _open(name: str | None, slices: Sequence[str] = ()) -> Any:
+    from fiftyone_fairness.api.datasets.audits import open_dataset, open_slices
 
-    return open_dataset(name)
+    return open_slices(name, slices) if slices else open_dataset(name)
 
 
 def _print_groups(audit: "fof.Audit", attribute: str) -> None:

@@ -58,6 +58,14 @@ def target(parser: Flags) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace what the field holds")
 
 
+def slices(parser: Flags) -> None:
+    parser.add_argument("--slices", nargs="+", metavar="NAME", help="of a grouped dataset, only these cameras")
+
+
+def every(parser: Flags, hint: str) -> None:
+    parser.add_argument("--every", type=int, metavar="N", help=hint)
+
+
 def boxes(parser: Flags) -> None:
     parser.add_argument(
         "--box-format",

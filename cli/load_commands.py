@@ -25,12 +25,12 @@ def add(group: Any) -> None:
 
 
 def _load_dataset(group: Any) -> None:
-    summary = "YOLO, Pascal VOC, CVAT, BDD100K, Label Studio and other labels"
+    summary = "YOLO, Pascal VOC, CVAT, BDD100K, Label Studio, MOTChallenge and other labels"
     parser = flags.command(group, "dataset", partial(commands.load, "import_dataset"), summary)
     add = parser.add_argument
     add("path", help="the label file, such as data.yaml, or the dataset's folder")
-    add("--format", help="yolo, voc, cvat, bdd, label_studio, or one of FiftyOne's dataset types")
-    add("--images", metavar="FOLDER", help="the folder of photos, if they are not with the labels")
+    add("--format", help="yolo, voc, cvat, bdd, label_studio, mot, or one of FiftyOne's dataset types")
+    add("--images", metavar="FOLDER", help="the folder of photos or videos, if they are not with the labels")
     add("--split", help="load only this part, such as val")
     flags.new_dataset(parser)
 
@@ -92,19 +92,22 @@ def _load_attributes(group: Any) -> None:
     parser.add_argument("--on", required=True, metavar="COLUMN", help="the column of file names or person ids")
     parser.add_argument("--gt-field", metavar="FIELD", help="the field of the people (ground_truth)")
     flags.target(parser)
+    flags.slices(parser)
     flags.attributes_to_load(parser)
 
 
 def _load_predictions(group: Any) -> None:
     parser = flags.command(group, "predictions", commands.load_predictions, "COCO results, a YOLO folder or a table")
     add = parser.add_argument
-    add("source", help="a COCO results file, a folder of YOLO text files, or a table")
+    add("source", help="a COCO results file, a folder of YOLO text files, a table, or MOTChallenge results")
     add("--label-field", required=True, metavar="FIELD", help="the field for the predictions")
     add("--gt-field", metavar="FIELD", help="the field of the people (ground_truth)")
     add("--model", help="what to record as the model's name")
     add("--categories", nargs="+", action=flags.Pairs, metavar="ID=NAME", help="the source's class names by number")
     add("--skip-unknown-images", action="store_true", help="leave out entries for images that the dataset lacks")
     add("--no-check", dest="check", action="store_false", help="do not compare the boxes with the people")
+    flags.every(parser, "for videos, that the model ran on every Nth frame only")
     flags.target(parser)
+    flags.slices(parser)
     flags.boxes(parser)
     flags.reading(parser)

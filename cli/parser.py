@@ -78,6 +78,7 @@ def _evaluate(group: Any) -> Parser:
     dataset = parser.add_argument_group("with --dataset", argument_default=argparse.SUPPRESS)
     dataset.add_argument("--pred-field", metavar="FIELD", help="the predictions")
     dataset.add_argument("--gt-field", metavar="FIELD", help="the true labels (ground_truth)")
+    flags.slices(dataset)
     dataset.add_argument("--key", help="the name to store the audit under, by default the predictions' field")
     return parser
 

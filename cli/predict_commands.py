@@ -6,11 +6,14 @@ from typing import Any
 from fiftyone_fairness.cli import commands, flags
 from fiftyone_fairness.cli.flags import Parser
 
+_EVERY = "for videos, run on the first frame and on every Nth after it"
+
 
 def add(group: Any) -> None:
-    predict = group.add_parser("predict", help="run a detector, a classifier or CLIP")
+    predict = group.add_parser("predict", help="run a detector, a segmentation model, a classifier or CLIP")
     models = predict.add_subparsers(required=True, metavar="MODEL")
     _predict_detector(models)
+    _predict_segmenter(models)
     _predict_classifier(models)
     _predict_clip(models)
 
@@ -25,6 +28,21 @@ def _predict_detector(group: Any) -> None:
     add("--prompt", help="for an open-vocabulary model, the sentence with {} where the class goes")
     _categories_flag(parser)
     add("--image-size", type=int, help="the network's input size, by default the model's own")
+    flags.every(parser, _EVERY)
+    _inference_flags(parser)
+
+
+def _predict_segmenter(group: Any) -> None:
+    run = partial(commands.predict, "apply_segmenter")
+    parser = flags.command(group, "segmenter", run, "semantic segmentation or matting: hf:ORG/NAME or your own")
+    add = parser.add_argument
+    add("model", help="hf:ORG/NAME, or FILE.py:NAME of a function")
+    add("--label-field", required=True, metavar="FIELD", help="the field for the masks")
+    add("--classes", nargs="+", metavar="CLASS", help="the classes to keep; the rest become background")
+    add("--matte", action="store_true", help="store a soft matte")
+    _categories_flag(parser)
+    add("--image-size", type=int, help="the network's input size, by default the model's own")
+    flags.every(parser, _EVERY)
     _inference_flags(parser)
 
 
@@ -65,6 +83,7 @@ def _patches_flags(parser: Parser) -> None:
 
 def _inference_flags(parser: Parser) -> None:
     flags.target(parser)
+    flags.slices(parser)
     add = parser.add_argument
     add("--device", help="auto, cpu, mps, cuda or cuda:N")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler")

@@ -18,20 +18,20 @@ class DatasetOptions(TypedDict, total=False):
     weights: str | None
     """The field or column that says how many each person stands for, if they were not drawn with equal chances."""
     target_fppi: float | None
-    """For person_detection, detection, open_vocabulary, keypoints: Set the threshold by its cost: the lowest with
-    at most so many false positives per image, such as 0.1.
+    """For person_detection, detection, open_vocabulary, keypoints, tracks: Set the threshold by its cost: the
+    lowest with at most so many false positives per image, such as 0.1.
     """
     classes: Sequence[str] | None
-    """For person_detection: The true labels to audit. By default, the people. For detection: The classes to audit.
-    By default, all.
+    """For person_detection, tracks: The true labels to audit. By default, the people. For detection: The classes
+    to audit. By default, all.
     """
     person_labels: Sequence[str] | None
-    """For person_detection: The predicted labels that mean a person. By default the usual words, such as person,
-    pedestrian or woman.
+    """For person_detection, tracks, segmentation: The predicted labels that mean a person. By default the usual
+    words, such as person, pedestrian or woman.
     """
     max_detections: int | None
-    """For person_detection, detection, open_vocabulary, keypoints: How many of an image's surest predictions
-    count, as in COCO. None lifts the cap.
+    """For person_detection, detection, open_vocabulary, keypoints, tracks: How many of an image's surest
+    predictions count, as in COCO. None lifts the cap.
     """
     matching: Literal["coco", "voc"] | None
     """For detection: coco, whose AP averages ten IoU thresholds, or PASCAL's voc."""
@@ -47,6 +47,16 @@ class DatasetOptions(TypedDict, total=False):
     """For detection: Predictions under it are dropped, from AP too."""
     sigmas: Sequence[float] | None
     """For keypoints: Each keypoint's standard deviation, relative to the person's size. By default COCO's 17."""
+    matte: bool | None
+    """For segmentation: Read masks of whole numbers as mattes from 0 to 255, and not as classes."""
+    ignore: float | None
+    """For segmentation: The value of true pixels that count for nothing, such as 255."""
+    background: Sequence[str] | None
+    """For segmentation: Further classes that are background, besides 0 and the class of that name."""
+    resize_masks: bool | None
+    """For segmentation: Stretch a predicted mask of another size, rather than leave it out."""
+    true_masks: str | None
+    """For segmentation: For people who have only a box: the field of their images' true masks."""
     truth: str | None
     """For classification, multilabel, regression: The attribute that holds the truth. By default, each person's
     label.

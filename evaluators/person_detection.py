@@ -38,12 +38,22 @@ class PersonDetectionOptions(Options):
 
 
 def score(rows: SceneRows, options: PersonDetectionOptions) -> TaskScores:
+    return person_matches.score(rows, match_problem(rows, options), settings_of(options))
+
+
+def settings_of(options: PersonDetectionOptions) -> Settings:
+    return Settings(options.min_confidence, options.target_fppi, options.max_detections, options.use_masks)
+
+
+def match_problem(rows: SceneRows, options: PersonDetectionOptions, *, leave_out_not_run: bool = True) -> MatchProblem:
+    """Drop whoever cannot be scored, and say who competes for which predictions."""
     scenes = rows.scenes
     truth, predicted = scenes.truth, scenes.predictions
-    audited = _audited(scenes, options.classes)
+    audited = audited_labels(scenes, options.classes)
     rows.keep_classes(audited)
     ignored = person_matches.drop_ignored(rows)
-    rows.drop_not_run()
+    if leave_out_not_run:
+        rows.drop_not_run()
     counting, by_class = _counting(rows, options)
     competing = rows.people & ~ignored & rows.ran[truth.images]
     if options.use_masks:
@@ -56,7 +66,7 @@ def score(rows: SceneRows, options: PersonDetectionOptions) -> TaskScores:
     people_groups, prediction_groups = truth.images[people], predicted.images[predictions]
     if by_class:
         people_groups, prediction_groups = _by_image_and_class(scenes, people, predictions)
-    problem = MatchProblem(
+    return MatchProblem(
         people=people,
         predictions=predictions,
         excusing=np.flatnonzero(are_people & ~competing),
@@ -65,15 +75,13 @@ def score(rows: SceneRows, options: PersonDetectionOptions) -> TaskScores:
         cap_groups=prediction_groups,
         overlap=partial(overlaps.of_masks if options.use_masks else overlaps.of_boxes, scenes),
     )
-    settings = Settings(options.min_confidence, options.target_fppi, options.max_detections, options.use_masks)
-    return person_matches.score(rows, problem, settings)
 
 
 def accepts(kinds_of_fields: fields.Kinds) -> bool:
     return kinds_of_fields.truth in fields.BOXES and kinds_of_fields.prediction in fields.BOXES
 
 
-def _audited(scenes: Scenes, classes: Sequence[str] | None) -> Bools:
+def audited_labels(scenes: Scenes, classes: Sequence[str] | None) -> Bools:
     """Which true labels are the people."""
     true_labels = scenes.truth.labels
     if classes is not None:

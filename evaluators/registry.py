@@ -11,6 +11,8 @@ from fiftyone_fairness.evaluators import (
     person_detection,
     regression,
     scores,
+    segmentation,
+    tracks,
     verification,
 )
 from fiftyone_fairness.evaluators.options import Option
@@ -46,6 +48,8 @@ for _module in (
     detection,
     open_vocabulary,
     keypoints,
+    tracks,
+    segmentation,
     scores,
     classification,
     multilabel,

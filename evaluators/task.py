@@ -25,6 +25,7 @@ class TaskScores:
         images: the images that get a row of their own, after the people. The arrays above include those rows.
         mixes_images_and_people: whether one metric is taken over both, so that they must share their clusters.
         unused: why an option had no effect on this input, by its name.
+        track_ids: where each row is a whole track, the attribute that tells them apart.
     """
 
     metrics: tuple[Metric, ...]
@@ -37,6 +38,7 @@ class TaskScores:
     images: Ints | None = None
     mixes_images_and_people: bool = False
     unused: Mapping[str, str] = field(default_factory=dict)
+    track_ids: str | None = None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from fiftyone_fairness.errors import FairnessError, listing
 from fiftyone_fairness.loaders import files, json_lines, photos
 
 YOLO, VOC, CVAT, BDD, LABEL_STUDIO, COCO, TABLE = "yolo", "voc", "cvat", "bdd", "label_studio", "coco", "table"
+MOT = "mot"
 # FiftyOne reads these with no help from us, so they go by the names of its dataset types.
 KITTI = "KITTIDetectionDataset"
 FIFTYONE = "FiftyOneDataset"
@@ -25,6 +26,7 @@ TITLES = {
     LABEL_STUDIO: "Label Studio",
     COCO: "COCO",
     TABLE: "table",
+    MOT: "MOTChallenge",
     KITTI: "KITTI",
     FIFTYONE: "FiftyOne dataset",
     FIFTYONE_DETECTIONS: "FiftyOne detection",
@@ -87,6 +89,8 @@ def of_file(path: Path) -> str | None:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if path.name in YOLO_NAME_FILES:
         return YOLO
+    if path.match("gt/gt.txt"):
+        return MOT
     if suffix in YAML_SUFFIXES:
         return YOLO if _YOLO_CLASS_NAMES.search(files.read_text(path)) else None
     if suffix == ".xml":
@@ -157,7 +161,7 @@ def _in_folder(root: Path, damage: list[FairnessError]) -> list[Labels]:
         except FairnessError as error:
             damage.append(error)
             continue
-        if label_format in (VOC, KITTI):  # these have a file for each image
+        if label_format in (VOC, KITTI, MOT):  # these have a file for each image or video
             sets_of_labels.append(Labels(label_format, root))
         elif label_format is not None:
             sets_of_labels.append(Labels(label_format, path))
@@ -176,7 +180,7 @@ def _files_to_try(root: Path) -> Iterator[Path]:
         path = Path(name)
         kind = (path.parent, path.suffix)
         counts[kind] = counts.get(kind, 0) + 1
-        is_near = len(path.parts) - len(root.parts) <= _DEEPEST_FOLDER
+        is_near = len(path.parts) - len(root.parts) <= _DEEPEST_FOLDER or path.name == "gt.txt"
         if is_near and (counts[kind] <= _FILES_TRIED_IN_A_FOLDER or path.name in YOLO_NAME_FILES):
             yield path
 
@@ -200,5 +204,6 @@ def _has_a_folder_for_each_class(root: Path) -> bool:
 def _unrecognised(problem: str) -> FairnessError:
     return FairnessError(
         f"{problem}. Give YOLO's data.yaml, a folder of Pascal VOC files, CVAT's XML, the JSON of BDD100K, COCO or "
-        "Label Studio (not JSON-MIN), or a table. For another of FiftyOne's dataset types, pass its name as format=."
+        "Label Studio (not JSON-MIN), MOTChallenge's folders, or a table. "
+        "For another of FiftyOne's dataset types, pass its name as format=."
     )

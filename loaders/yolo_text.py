@@ -70,7 +70,7 @@ def _read_lines(paths: Sequence[Path], source: str) -> list[_Line]:
                 repeats.append(place)
             else:
                 seen.add(text)
-                lines.append(_Line(position, place, text, _numbers(text, place)))
+                lines.append(_Line(position, place, text, numbers_in(text, place)))
     if repeats:
         warn(
             f"{source}: left out {counted(len(repeats), 'repeated line')} ({listing(repeats, 3)}). YOLO appends to "
@@ -79,7 +79,7 @@ def _read_lines(paths: Sequence[Path], source: str) -> list[_Line]:
     return lines
 
 
-def _numbers(text: str, place: str) -> list[float]:
+def numbers_in(text: str, place: str) -> list[float]:
     words = text.replace(";", " ").split() or [text]
     if "," in text:
         commas_are_decimal = len(words) > 1 and not any(word.endswith(",") for word in words)

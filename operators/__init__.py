@@ -6,7 +6,7 @@ from fiftyone_fairness.operators.evaluating import Evaluate, EvaluatePairs
 from fiftyone_fairness.operators.fixes import ChooseThreshold, Export, Similar
 from fiftyone_fairness.operators.gating import Check, WriteReport
 from fiftyone_fairness.operators.importing import AddAttributes, ImportPredictions
-from fiftyone_fairness.operators.inference import ApplyClassifier, ApplyClip, ApplyDetector
+from fiftyone_fairness.operators.inference import ApplyClassifier, ApplyClip, ApplyDetector, ApplySegmenter
 from fiftyone_fairness.operators.loading import ImportDataset, LoadCoco, LoadFacet, LoadPairs, LoadTable
 from fiftyone_fairness.operators.planning import AuditPlan, DeletePlan, ExportPlan, ExtendPlan, PlanLabels, ShowPlan
 from fiftyone_fairness.operators.suites import DeleteSuite, RunSuite, SaveSuite
@@ -22,6 +22,7 @@ OPERATORS = (
     ApplyDetector,
     ApplyClassifier,
     ApplyClip,
+    ApplySegmenter,
     Evaluate,
     EvaluatePairs,
     MeasureConditions,

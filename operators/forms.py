@@ -201,7 +201,8 @@ def choice(
 
 def usual(options: Sequence[str], preferred: str) -> str | None:
     """The option to start on: the preferred one if it is there, else the first."""
-    return preferred if preferred in options else next(iter(options), None)
+    spellings = (preferred, f"frames.{preferred}", *options)
+    return next((option for option in spellings if option in options), None)
 
 
 def several(

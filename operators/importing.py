@@ -14,13 +14,14 @@ from fiftyone_fairness.operators.base import FairnessOperator, Report, Result, a
 from fiftyone_fairness.operators.forms import Context
 
 _SOURCE_KINDS = {"file": "COCO results or a table", "folder": "A folder of YOLO text files"}
+_TRACKER_KINDS = {"file": "One video's MOTChallenge results", "folder": "A folder of those, or of Ultralytics' text"}
 _READING = ("sheet", "encoding", "decimal")
 
 
 def _people_input(ctx: Context, inputs: types.Object) -> None:
     """The field of people, which is asked for only where there is one besides the usual."""
     fields = choices.people_fields(ctx.dataset)
-    if fields and fields != ["ground_truth"]:
+    if fields and fields not in (["ground_truth"], ["frames.ground_truth"]):
         forms.choice(ctx, inputs, "gt_field", "People", fields, default=forms.usual(fields, "ground_truth"))
 
 
@@ -64,12 +65,17 @@ class ImportPredictions(FairnessOperator):
 
     def form(self, ctx: Context, inputs: types.Object) -> None:
         forms.target(ctx, inputs, "The model ran on")
-        kind = forms.choice(ctx, inputs, "_kind", "Format", _SOURCE_KINDS, default="file")
-        source = forms.path(ctx, inputs, "source", "Predictions", _SOURCE_KINDS[kind], folder=kind == "folder")
+        has_frames = choices.has_frames(ctx.dataset)
+        kinds = _TRACKER_KINDS if choices.has_videos(ctx.dataset) else _SOURCE_KINDS
+        kind = forms.choice(ctx, inputs, "_kind", "Format", kinds, default="file")
+        source = forms.path(ctx, inputs, "source", "Predictions", kinds[kind], folder=kind == "folder")
         inputs.str("label_field", label="Field", description="Where to store them", required=True)
         _replace_input(ctx, inputs)
         _people_input(ctx, inputs)
-        if source:
+        if has_frames:
+            inputs.int("every", label="Every nth frame", min=1, description="If the model did not run on every frame")
+        # A tracker's files have no header, and so no preview as a table.
+        if source and not has_frames:
             forms.preview(ctx, inputs, lambda: previews.of_labels(source, **forms.values(ctx, _READING)))
         if forms.more_options(ctx, inputs):
             inputs.str("model", label="Model name", description="For the record. By default the file's name")

@@ -16,6 +16,7 @@ from fiftyone_fairness.operators.forms import Context
 
 _WHOLE_IMAGE = "(whole image)"
 _SUGGESTED_CLASSIFIERS = ["hf:google/vit-base-patch16-224", "timm:resnet18.a1_in1k"]
+_SUGGESTED_SEGMENTERS = ["hf:nvidia/segformer-b0-finetuned-ade-512-512"]
 _FITS = {"squash": "Squash", "pad": "Pad", "crop": "Crop the centre", "model": "As the model does"}
 
 
@@ -31,7 +32,7 @@ def _running_options(ctx: Context, inputs: types.Object) -> None:
 
 
 def _result(run: PredictionRun) -> Result:
-    summary = f"Ran {run.provenance['model']} on {counted(run.processed, 'image')} into {run.label_field}."
+    summary = f"Ran {run.provenance['model']} on {counted(run.processed, run.unit)} into {run.label_field}."
     if run.already_done:
         summary += f" {run.already_done:,} were done before."
     return {**asdict(run), "summary": summary}
@@ -61,6 +62,11 @@ def _categories_input(ctx: Context, inputs: types.Object) -> None:
     forms.text(ctx, inputs, "categories", "Class numbers", hint)
 
 
+def _every_input(ctx: Context, inputs: types.Object) -> None:
+    if choices.has_videos(ctx.dataset):
+        inputs.int("every", label="Every nth frame", min=1, description="By default, every frame")
+
+
 def _patches_input(ctx: Context, inputs: types.Object) -> str:
     """The people to classify, or whole images. Returns the choice so far."""
     fields = [*choices.people_fields(ctx.dataset), _WHOLE_IMAGE]
@@ -88,6 +94,7 @@ class ApplyDetector(FairnessOperator):
         inputs.str("label_field", label="Field", description="Where to store the predictions", required=True)
         hint = "By default all are stored. An open-vocabulary model, such as OWL-ViT, needs them to search for"
         forms.several(inputs, "classes", "Classes", ["person"], hint, free=True)
+        _every_input(ctx, inputs)
         if forms.more_options(ctx, inputs):
             _categories_input(ctx, inputs)
             inputs.str("prompt", label="Prompt", description="For an open-vocabulary model, such as: a photo of a {}")
@@ -97,6 +104,32 @@ class ApplyDetector(FairnessOperator):
     def run(self, ctx: Context, progress: Report) -> Result:
         options = forms.without_hidden_overwrite(ctx, arguments(ctx, fof.apply_detector))
         return _result(fof.apply_detector(ctx.target_view(), **options, progress=progress))
+
+    def __call__(self, samples: Any, model: Any, *, label_field: str, delegate: bool = False, **options: Any) -> Any:
+        return self.call(samples, {"model": model, "label_field": label_field, "delegate": delegate, **options})
+
+
+class ApplySegmenter(FairnessOperator):
+    NAME = "apply_segmenter"
+    LABEL = "Run a segmentation model"
+    ICON = "layers"
+    RISK = types.RiskLevel.DANGEROUS
+
+    def form(self, ctx: Context, inputs: types.Object) -> None:
+        forms.target(ctx, inputs, "Run on")
+        _model_input(ctx, inputs, _SUGGESTED_SEGMENTERS, "hf:ORG/NAME, or your own function as FILE.py:NAME")
+        inputs.str("label_field", label="Field", description="Where to store the masks", required=True)
+        forms.several(inputs, "classes", "Classes", ["person"], "By default all. The rest are background", free=True)
+        forms.flag(inputs, "matte", "Store a soft matte")
+        _every_input(ctx, inputs)
+        if forms.more_options(ctx, inputs):
+            _categories_input(ctx, inputs)
+            inputs.int("image_size", label="Input size", min=32, description="By default the model's own")
+            _running_options(ctx, inputs)
+
+    def run(self, ctx: Context, progress: Report) -> Result:
+        options = forms.without_hidden_overwrite(ctx, arguments(ctx, fof.apply_segmenter))
+        return _result(fof.apply_segmenter(ctx.target_view(), **options, progress=progress))
 
     def __call__(self, samples: Any, model: Any, *, label_field: str, delegate: bool = False, **options: Any) -> Any:
         return self.call(samples, {"model": model, "label_field": label_field, "delegate": delegate, **options})

@@ -34,7 +34,7 @@ class _Load(FairnessOperator):
     def run(self, ctx: Context, progress: Report) -> Result:
         load: Callable[..., Any] = getattr(fof, self.NAME)
         dataset = load(**arguments(ctx, load), progress=progress)
-        summary = f"Loaded {counted(len(dataset), 'image')} into {dataset.name}."
+        summary = f"Loaded {counted(len(dataset), dataset.media_type or 'image')} into {dataset.name}."
         if dataset.description:
             summary += f" {dataset.description}"
         return {"dataset": dataset.name, "samples": len(dataset), "summary": summary}
@@ -75,14 +75,14 @@ class ImportDataset(_Load):
     LABEL = "Import YOLO, VOC, CVAT and other labels"
 
     def form(self, ctx: Context, inputs: types.Object) -> None:
-        hint = "The label file, such as data.yaml, or the dataset's folder"
+        hint = "The label file, such as data.yaml or gt.txt, or the dataset's folder"
         forms.path(ctx, inputs, "path", "Labels", hint, folder=False)
         _name_input(ctx, inputs)
         inputs.str("split", label="Split", description="Only this part, such as val. By default, all")
         if forms.more_options(ctx, inputs):
             titles = label_formats.format_titles()
             forms.choice(ctx, inputs, "format", "Format", titles, description="By default, it is recognised")
-            hint = "The folder of images, if they are not with the labels"
+            hint = "The folder of images or videos, if they are not with the labels"
             forms.path(ctx, inputs, "images", "Photos", hint, folder=True, required=False)
 
     def __call__(self, path: Any, *, name: str | None = None, delegate: bool = False, **options: Any) -> Any:

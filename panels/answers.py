@@ -30,7 +30,7 @@ _MOST_EXPLAINED = 24
 
 def start(dataset: fo.Dataset) -> Answer:
     truths = choices.truth_fields(dataset)
-    truth = "ground_truth" if "ground_truth" in truths else next(iter(truths), None)
+    truth = next((name for name in ("ground_truth", "frames.ground_truth", *truths) if name in truths), None)
     return {
         **freshness.listing(dataset),
         "truth": truth,
@@ -282,6 +282,7 @@ def show(
         # What the two toggles must show. None stands for one that has no say in this selection.
         "missed": None if is_of_changes else missed,
         "patches": None if has_only_images else patches,
+        "video": selection.is_video,
         "printed": _printed_on_patches(audits),
     }
     if selection.view is None:

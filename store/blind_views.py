@@ -15,12 +15,13 @@ from bson import ObjectId
 from fiftyone import ViewField
 from pymongo.errors import OperationFailure
 
-from fiftyone_fairness.core.fields import OBJECTS, Fields
+from fiftyone_fairness.core.fields import FRAMES, OBJECTS, Fields
 from fiftyone_fairness.errors import FairnessError, listing
 from fiftyone_fairness.store import private
 from fiftyone_fairness.store.private import Document, Samples
 
 _FILTERS = (fo.FilterLabels, fo.FilterField, fo.FilterKeypoints)
+_GENERATORS = (fo.ToPatches, fo.ToFrames, fo.ToClips, fo.ToTrajectories)
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def blind_to(samples: Samples, fields: Fields, gt_field: str, pred_field: str, *
 def filters(samples: Samples, field: str) -> bool:
     """Whether a view hides or replaces some of a field's labels."""
     for stage in private.stages(samples):
-        if isinstance(stage, (*_FILTERS, fo.LimitLabels, fo.SetField)) and _top_field(stage) == field:
+        if isinstance(stage, (*_FILTERS, fo.LimitLabels, fo.SetField)) and _top_field(stage) == _bare(field):
             return True
         if isinstance(stage, fo.ExcludeLabels) and _names_a_label_of(stage, private.root(samples), field):
             return True
@@ -78,27 +79,38 @@ class _Predictions:
         self.gt_field = gt_field
         self.on_people = on_people
         self.truth_path = fields.label_path(gt_field)
-        self.names = {pred_field, f"{pred_field}_confidence", *fields.evaluation_results}
+        self.names = {_bare(pred_field), f"{_bare(pred_field)}_confidence", *fields.evaluation_results}
+        self.of_frames = fields.is_of_frames(gt_field)
         of_samples = fields.evaluation_results if on_people else self.names
         of_people = self.names if on_people else fields.evaluation_results
         # In a patches view, the person is the field itself.
         self.paths = [
             *of_samples,
-            *(f"{parent}.{name}" for parent in {self.truth_path, gt_field} for name in of_people),
+            *(f"{parent}.{name}" for parent in {_bare(self.truth_path), _bare(gt_field)} for name in of_people),
         ]
-        of_scenes = [name for name in fields.names if fields.kind_of(name) not in OBJECTS and name != gt_field]
-        self.other_names = {*of_scenes, *fields.label_attributes.get(gt_field, ()), "filepath"} - self.names
+        # A view names a frame's fields with "frames." before `to_frames`, and without it afterwards.
+        if self.of_frames:
+            self.paths += [FRAMES + path for path in self.paths]
+        of_scenes = [_bare(name) for name in fields.names if fields.kind_of(name) not in OBJECTS and name != gt_field]
+        self.other_names = {*of_scenes, *fields.label_attributes.get(gt_field, ()), "filepath"} - {
+            "frame_number",
+            *self.names,
+        }
 
     def are_tiled_by(self, stage: Any) -> bool:
+        if isinstance(stage, fo.ToClips | fo.ToTrajectories):
+            return self.are_named_by(stage)
         return isinstance(stage, fo.ToEvaluationPatches) or (
-            isinstance(stage, fo.ToPatches) and stage.field == self.field
+            isinstance(stage, fo.ToPatches) and stage.field == _bare(self.field)
         )
 
     def are_filtered_by(self, stage: Any) -> bool:
-        return not self.on_people and isinstance(stage, _FILTERS) and _top_field(stage) == self.field
+        return not self.on_people and isinstance(stage, _FILTERS) and _top_field(stage) == _bare(self.field)
 
     def are_named_by(self, stage: Any) -> bool:
-        return not self.names.isdisjoint(_names_in(private.stage_arguments(stage)))
+        # The state of a generated view repeats every stage before it.
+        arguments = {name: value for name, value in private.stage_arguments(stage).items() if name != "_state"}
+        return not self.names.isdisjoint(_names_in(arguments))
 
     def may_be_read_by(self, stage: Any) -> bool:
         # These read every label field unless they are told which.
@@ -107,13 +119,13 @@ class _Predictions:
 
     def decide(self, stage: Any, view: Samples) -> bool:
         """Whether the view, which ends in this stage, would pick other people if there were no predictions."""
-        pipeline = private.pipeline(view)
+        pipeline = private.pipeline_with_frames(view) if self.of_frames else private.pipeline(view)
         try:
             picked = self._picked(view, pipeline)
             # A condition that no prediction meets picks nobody either way.
             if not picked and self.are_named_by(stage):
                 return True
-            return picked != self._picked(view, [{"$unset": self.paths}, *pipeline])
+            return picked != self._picked(view, self._without_them(pipeline))
         except OperationFailure:
             # An expression that cannot do without them depends on them.
             return True
@@ -127,8 +139,18 @@ class _Predictions:
                 "set the threshold with min_confidence."
             )
 
+    def _without_them(self, pipeline: list[Document]) -> list[Document]:
+        """They are taken away at the start, and wherever frames or the samples of other slices come in."""
+        steps = [{"$unset": self.paths}]
+        for step in pipeline:
+            steps += [step, steps[0]] if "$lookup" in step or "$replaceRoot" in step else [step]
+        return steps
+
     def _picked(self, view: Samples, pipeline: list[Document]) -> set[str]:
-        projection = {"$project": {"people": f"${self.truth_path}._id"}}
+        picked = [f"${_bare(self.truth_path)}._id"]
+        if self.of_frames:
+            picked += [f"${self.truth_path}._id", f"${FRAMES}_id"]
+        projection = {"$project": {"people": picked}}
         return set(map(repr, private.aggregate(view, [*pipeline, projection])))
 
 
@@ -184,7 +206,7 @@ class _Rebuilder:
 
     def _add_unless_they_decide(self, stage: Any) -> None:
         longer = self._with(stage)
-        if not self._were_read or isinstance(stage, fo.ToPatches) or not self._predictions.decide(stage, longer):
+        if not self._were_read or isinstance(stage, _GENERATORS) or not self._predictions.decide(stage, longer):
             self.view = longer
             return
         added = private.pipeline(longer)[len(private.pipeline(self.view)) :]
@@ -194,12 +216,14 @@ class _Rebuilder:
     def _select_labels(self, stage: Any) -> None:
         """The stage would empty every other field. Choosing people must leave the predictions, and the reverse."""
         predictions = self._predictions
-        both_fields = (predictions.gt_field, predictions.field)
+        both_fields = [predictions.gt_field, predictions.field]
+        if private.shows_frames(self.view):
+            both_fields = [_bare(field) for field in both_fields]
         named = [field for field in both_fields if _names_a_label_of(stage, self.view, field)]
         if not named:
             self.view = self._with(stage)
         for field in named:
-            of_people = field == predictions.gt_field
+            of_people = field == both_fields[0]
             self.keeps_more_images |= stage.omit_empty and not of_people
             self.view = self.view.filter_labels(field, _is_named_by(stage), only_matches=stage.omit_empty and of_people)
 
@@ -217,7 +241,11 @@ def _conditions_apart(stage: Any) -> list[Any]:
 
 
 def _top_field(stage: Any) -> str:
-    return stage.field.partition(".")[0]
+    return _bare(stage.field).partition(".")[0]
+
+
+def _bare(field: str) -> str:
+    return field.removeprefix(FRAMES)
 
 
 def _changed(stage: Any, **arguments: Any) -> Any:

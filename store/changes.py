@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Self
 
+from fiftyone_fairness.core.fields import FRAMES
 from fiftyone_fairness.errors import FairnessError, counted, listing, warn
 from fiftyone_fairness.store import documents, provenance, staging
 from fiftyone_fairness.store.places import Place, Target, Values
@@ -94,7 +95,11 @@ class Change:
         if absent:
             documents.declare(place.dataset, {place.path_of(name): place.fields[name] for name in absent})
         if unfit:
-            place.dataset.delete_sample_fields([place.path_of(name) for name in unfit])
+            paths = [place.path_of(name) for name in unfit]
+            if place.of_frames:
+                place.dataset.delete_frame_fields([path.removeprefix(FRAMES) for path in paths])
+            else:
+                place.dataset.delete_sample_fields(paths)
             documents.declare(place.dataset, {place.path_of(name): place.fields[name] for name in unfit})
 
     def leave_notes(self, notes: Mapping[str, FieldNotes]) -> None:

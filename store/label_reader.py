@@ -39,6 +39,8 @@ class LabelReader:
         self.with_masks = with_masks
         self.attributes = attributes
         self.skipped = {*schema.LABEL_BUILTINS, *skipped} - _TRACK_KEYS
+        if kind == fields.HEATMAP:
+            self.skipped |= {"map", "map_path", "range"}
         if kind in _OUTLINES:
             self.skipped |= {"points", "closed", "filled"}
         self._chunks: list[tuple[np.ndarray, ...]] = []
@@ -51,7 +53,7 @@ class LabelReader:
     def paths(self) -> list[str]:
         if self.kind is None:
             return []
-        if self.attributes is None or self.kind not in (*fields.BOXES, fields.CLASSIFICATION):
+        if self.attributes is None or self.kind not in (*fields.BOXES, fields.CLASSIFICATION, *fields.WHOLE_MASKS):
             return [self.path]
         keys = ["_id", "label", "bounding_box", "confidence", *self.attributes]
         if self.with_masks:

@@ -8,14 +8,18 @@ from typing import Any, NamedTuple, Self
 
 import fiftyone as fo
 
+from fiftyone_fairness.core.fields import FRAMES
 from fiftyone_fairness.core.memory import no_garbage_collection
 from fiftyone_fairness.core.records import StoredImage
 from fiftyone_fairness.store import documents, private, schema
+from fiftyone_fairness.store.frames import FRAME_NUMBER_PATH, VIDEO_ID
 from fiftyone_fairness.store.private import Document, Samples
+
+_FRAME_KEY = {"$concat": [{"$toString": f"${VIDEO_ID}"}, ":", {"$toString": f"${FRAME_NUMBER_PATH}"}]}
 
 
 class Target(NamedTuple):
-    """A sample, or one person in it."""
+    """A sample, or one person in it. For a frame, `sample_id` is its `frame_key`."""
 
     sample_id: str
     person_id: str | None = None
@@ -39,15 +43,22 @@ class Place:
     Attributes:
         fields: how each is to be declared, by its name. For predictions, the first is the one that holds the labels.
         gt_field: the field of the people whose attributes these are, or None for fields of the samples.
+        of_frames: whether they are written to the frames of videos.
     """
 
     dataset: fo.Dataset
     fields: Mapping[str, fo.Field]
     gt_field: str | None = None
+    of_frames: bool = False
 
     @classmethod
-    def of_detections(cls, samples: Samples, name: str) -> Self:
-        return cls(private.root(samples), {name: fo.EmbeddedDocumentField(fo.Detections)})
+    def of_detections(cls, samples: Samples, name: str, *, of_frames: bool = False) -> Self:
+        return cls(private.root(samples), {name: fo.EmbeddedDocumentField(fo.Detections)}, None, of_frames)
+
+    @classmethod
+    def of_masks(cls, samples: Samples, name: str, *, matte: bool, of_frames: bool) -> Self:
+        kind = fo.Heatmap if matte else fo.Segmentation
+        return cls(private.root(samples), {name: fo.EmbeddedDocumentField(kind)}, None, of_frames)
 
     @classmethod
     def of_classes(cls, samples: Samples, name: str, gt_field: str | None) -> Self:
@@ -59,7 +70,8 @@ class Place:
     @classmethod
     def of_attributes(cls, samples: Samples, columns: Mapping[str, Iterable[Any]], gt_field: str | None) -> Self:
         fields = {name: documents.field_for(cells) for name, cells in columns.items()}
-        return cls(private.root(samples), fields, gt_field)
+        dataset = private.root(samples)
+        return cls(dataset, fields, gt_field, gt_field is not None and private.is_frame_path(dataset, gt_field))
 
     @property
     def name(self) -> str:
@@ -74,7 +86,9 @@ class Place:
         return None if self.gt_field is None else schema.label_path(self.dataset, self.gt_field)
 
     def path_of(self, name: str) -> str:
-        return name if self.gt_field is None else f"{self.people_path}.{name}"
+        if self.gt_field is not None:
+            return f"{self.people_path}.{name}"
+        return FRAMES + name if self.of_frames else name
 
     def declared(self, name: str) -> fo.Field | None:
         return self.dataset.get_field(self.path_of(name))
@@ -88,10 +102,13 @@ class Place:
         # In MongoDB's order, every value comes after null, and a missing one does not.
         has_values = [{"$gt": [f"${self.path_of(name)}", None]} for name in self.fields]
         pipeline: list[Document] = []
-        shown: Document = {"_id": False, "sample": {"$toString": "$_id"}, "holds": has_values}
+        sample = _FRAME_KEY if self.of_frames else {"$toString": "$_id"}
+        shown: Document = {"_id": False, "sample": sample, "holds": has_values}
         if self.gt_field is not None:
             people = self.people_path
             wanted = [f"{people}._id", *map(self.path_of, self.fields)]
+            if self.of_frames:
+                wanted += [VIDEO_ID, FRAME_NUMBER_PATH]
             pipeline += [{"$project": dict.fromkeys(wanted, True)}, {"$unwind": f"${people}"}]
             shown["person"] = {"$toString": f"${people}._id"}
         pipeline += [{"$project": shown}, {"$match": {"holds": True}}]
@@ -99,7 +116,7 @@ class Place:
         # Most targets hold the same fields, so sorting them by that is far quicker than adding each to every set.
         by_holdings: dict[tuple[bool, ...], set[Target]] = defaultdict(set)
         with no_garbage_collection():
-            for document in private.aggregate(self.dataset, pipeline):
+            for document in private.aggregate_at(self.dataset, self.path, pipeline):
                 by_holdings[tuple(document["holds"])].add(Target(document["sample"], document.get("person")))
         holders: dict[str, set[Target]] = {name: set() for name in self.fields}
         for holdings, targets in by_holdings.items():

@@ -6,6 +6,7 @@ from typing import Any
 
 from fiftyone_fairness.core.provenance import Provenance, mix
 from fiftyone_fairness.core.records import Label
+from fiftyone_fairness.core.whole_masks import WholeMask
 from fiftyone_fairness.errors import FairnessError, counted, warn
 from fiftyone_fairness.store import documents, private, provenance
 from fiftyone_fairness.store.changes import Change
@@ -13,8 +14,8 @@ from fiftyone_fairness.store.places import Place, Target, confidence_name
 from fiftyone_fairness.store.private import Samples
 from fiftyone_fairness.store.provenance import FieldNotes, WriteState
 
-Predictions = Mapping[Target, list[Label] | Label]
-"""The detections or the class of each target."""
+Predictions = Mapping[Target, list[Label] | Label | WholeMask]
+"""The detections, the class or the mask of each target."""
 
 
 class PredictionField:
@@ -107,8 +108,13 @@ class PredictionChange(Change):
     def _note(self, state: WriteState) -> None:
         self.leave_notes({self.place.name: FieldNotes(self.record, state)})
 
-    def _values(self, labels: list[Label] | Label) -> dict[str, Any]:
+    def _values(self, labels: list[Label] | Label | WholeMask) -> dict[str, Any]:
         name = self.place.name
+        if isinstance(labels, WholeMask):
+            document = {"_id": next(self._ids), "tags": []}
+            if labels.is_matte:
+                return {name: {**document, "_cls": "Heatmap", "map": labels.data, "range": [0, 255]}}
+            return {name: {**document, "_cls": "Segmentation", "mask": labels.data}}
         if isinstance(labels, Label) and self.place.gt_field is not None:
             return {name: labels.label, confidence_name(name): labels.confidence}
         return {name: documents.of_labels(labels, self._ids)}

@@ -1,6 +1,6 @@
 """Every use of FiftyOne's private API. `tests/store/test_private.py` notices when one of them changes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import fiftyone as fo
@@ -14,6 +14,10 @@ from pymongo.database import Database
 
 Samples: TypeAlias = fo.Dataset | fo.DatasetView
 Document = dict[str, Any]
+
+_FRAMES = "frames."
+AS_FRAME = {"$replaceWith": {"_id": "$_id", "_sample_id": "$_sample_id", "frames": "$$ROOT"}}
+"""The step after which a path such as "frames.pred" holds in a frame's own document."""
 
 
 def root(samples: Samples) -> fo.Dataset:
@@ -47,6 +51,33 @@ def is_dynamic_groups(samples: Samples) -> bool:
 def is_generated(samples: Samples) -> bool:
     """Whether the rows are not the dataset's samples, as in a patches view."""
     return bool(samples._is_generated)
+
+
+def shows_frames(samples: Samples) -> bool:
+    """Whether the view comes from `to_frames`, so that it names the frames' fields without "frames."."""
+    return any(isinstance(stage, fo.ToFrames) for stage in stages(samples))
+
+
+def looks_into_frames(samples: Samples) -> bool:
+    """Whether a view of videos or clips has a stage that reads their frames, and so may hide some."""
+    return bool(samples.view()._needs_frames())
+
+
+def has_frames(dataset: fo.Dataset) -> bool:
+    return bool(dataset._has_frame_fields())
+
+
+def is_frame_path(dataset: fo.Dataset, path: str) -> bool:
+    return path.startswith(_FRAMES) and has_frames(dataset)
+
+
+def frame_collection(dataset: fo.Dataset) -> Collection[Document]:
+    return dataset._frame_collection
+
+
+def sample_collection(dataset: fo.Dataset) -> Collection[Document]:
+    """Every sample of a dataset: in a grouped one, of every slice."""
+    return dataset._sample_collection
 
 
 def patches_field(samples: Samples) -> str | None:
@@ -91,6 +122,31 @@ def update(
     fo.Sample._reload_docs(collection_name, sample_ids=sample_ids)
 
 
+def update_frames(
+    dataset: fo.Dataset, staged: Collection[Document], steps: list[Document], how: list[Document], *, insert: bool
+) -> None:
+    """As `update`, into the frames with their `_sample_id` and `frame_number`. With `insert`, missing ones are made."""
+    collection_name = dataset._frame_collection_name
+    merge = {
+        "into": collection_name,
+        "on": ["_sample_id", "frame_number"],
+        "whenMatched": how,
+        "whenNotMatched": "insert" if insert else "discard",
+    }
+    staged.aggregate([*steps, {"$merge": merge}])
+    fo.Frame._reload_docs(collection_name, sample_ids=staged.distinct("sample"))
+
+
+def frames_pipeline(videos: Samples) -> list[Document]:
+    """The pipeline that gives the frames of a view of videos or clips, each as a document of its own."""
+    return list(videos._pipeline(frames_only=True))
+
+
+def pipeline_with_frames(samples: Samples) -> list[Document]:
+    """As `pipeline`, with a list of its `frames` on each video or clip."""
+    return list(samples._pipeline(attach_frames=True))
+
+
 def pipeline(samples: Samples) -> list[Document]:
     """The MongoDB pipeline that gives the documents of a dataset or view."""
     return list(samples._pipeline())
@@ -101,27 +157,39 @@ def aggregate(samples: Samples, pipeline: list[Document]) -> Iterator[Document]:
     return samples._dataset._sample_collection.aggregate(pipeline, allowDiskUse=True, batchSize=2000)
 
 
+def aggregate_at(dataset: fo.Dataset, path: str, pipeline: list[Document]) -> Iterator[Document]:
+    """Run a pipeline on whatever holds a path in the whole dataset: its samples of every slice, or their frames."""
+    if is_frame_path(dataset, path):
+        return dataset._frame_collection.aggregate([AS_FRAME, *pipeline], allowDiskUse=True, batchSize=2000)
+    return aggregate(dataset, pipeline)
+
+
 def documents(samples: Samples, further_stages: list[Document]) -> Iterator[Document]:
     """The raw documents of a dataset or view, after further aggregation stages."""
     return aggregate(samples, [*pipeline(samples), *further_stages])
 
 
 def field_infos(dataset: fo.Dataset) -> dict[str, Document]:
-    """The `info` of every sample field by path, from the database: another process may have changed it."""
-    stored = database().datasets.find_one({"_id": dataset_id(dataset)}, {"sample_fields": True}) or {}
-    return dict(_infos(stored.get("sample_fields", []), ""))
+    """The `info` of every field by path, from the database: another process may have changed it."""
+    wanted = {"sample_fields": True, "frame_fields": True}
+    stored = database().datasets.find_one({"_id": dataset_id(dataset)}, wanted) or {}
+    return dict([*_infos(stored.get("sample_fields", []), ""), *_infos(stored.get("frame_fields") or [], _FRAMES)])
 
 
 def field_info(dataset: fo.Dataset, path: str) -> Document:
     return field_infos(dataset).get(path, {})
 
 
-def save_fields(dataset: fo.Dataset, fields: Iterable[fo.Field]) -> None:
+def save_fields(dataset: fo.Dataset, fields: Mapping[str, fo.Field]) -> None:
     """Store the `info` and `description` of many fields in one step. `Field.save` takes a step for each."""
-    schema = dataset._sample_doc_cls
-    schema._reload_fields()
-    for field in fields:
-        stored = schema._get_field_doc(field.path)
+    dataset._sample_doc_cls._reload_fields()
+    if has_frames(dataset):
+        dataset._frame_doc_cls._reload_fields()
+    for path, field in fields.items():
+        if is_frame_path(dataset, path):
+            stored = dataset._frame_doc_cls._get_field_doc(path.removeprefix(_FRAMES))
+        else:
+            stored = dataset._sample_doc_cls._get_field_doc(path)
         stored.info = field.info
         stored.description = field.description
     dataset.save()
@@ -145,7 +213,12 @@ def refresh_saved_views(dataset: fo.Dataset) -> None:
 
 def merge_schema(dataset: fo.Dataset, fields: dict[str, fo.Field]) -> None:
     """Declare many fields at once. `add_sample_field` reloads the dataset for each."""
-    dataset._merge_sample_field_schema(fields)
+    of_frames = {path: field for path, field in fields.items() if is_frame_path(dataset, path)}
+    of_samples = {path: field for path, field in fields.items() if path not in of_frames}
+    if of_samples:
+        dataset._merge_sample_field_schema(of_samples)
+    if of_frames:
+        dataset._merge_frame_field_schema({path.removeprefix(_FRAMES): field for path, field in of_frames.items()})
 
 
 def start_app_server(address: str, port: int) -> None:

@@ -66,7 +66,7 @@ def record_notes(samples: Samples, notes_by_path: Mapping[str, FieldNotes]) -> N
     """Replace the notes of declared fields, in one step. The rest of their `info` stays."""
     dataset = private.root(samples)
     infos = private.field_infos(dataset)
-    fields = []
+    fields = {}
     for path, notes in notes_by_path.items():
         field = dataset.get_field(path)
         info = {key: value for key, value in infos.get(path, {}).items() if key not in (INFO_KEY, _STATE_KEY)}
@@ -76,7 +76,7 @@ def record_notes(samples: Samples, notes_by_path: Mapping[str, FieldNotes]) -> N
         if notes.state is not None:
             info[_STATE_KEY] = json.dumps(asdict(notes.state))
         field.info = info or None
-        fields.append(field)
+        fields[path] = field
     private.save_fields(dataset, fields)
 
 
@@ -115,12 +115,13 @@ def shows_never_run(samples: Samples, path: str) -> bool:
 
 def count_holders(samples: Samples, path: str) -> int:
     """How many samples of the whole dataset hold a value at a path; or for a path inside labels, how many people."""
+    dataset = private.root(samples)
     parent = path.rpartition(".")[0]
     pipeline: list[Document] = []
     if parent:
         pipeline += [{"$project": {path: True}}, {"$unwind": f"${parent}"}]
     pipeline += [{"$match": {path: {"$ne": None}}}, {"$count": "holders"}]
-    counted = next(private.aggregate(private.root(samples), pipeline), {"holders": 0})
+    counted = next(private.aggregate_at(dataset, path, pipeline), {"holders": 0})
     return counted["holders"]
 
 

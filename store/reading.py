@@ -4,19 +4,24 @@ import itertools
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fiftyone_fairness.core import images
 from fiftyone_fairness.core.columns import Scenes
-from fiftyone_fairness.core.fields import BOXES, DETECTIONS, LISTS, OF_SAMPLES, Fields
+from fiftyone_fairness.core.dataset_scenes import DatasetScenes
+from fiftyone_fairness.core.fields import BOXES, DETECTIONS, FRAMES, HEATMAP, LISTS, OF_SAMPLES, WHOLE_MASKS, Fields
 from fiftyone_fairness.core.memory import no_garbage_collection
 from fiftyone_fairness.core.progress import Progress, track
 from fiftyone_fairness.core.records import MASKS, PERSON, Label, StoredImage
 from fiftyone_fairness.core.values import fold
-from fiftyone_fairness.store import private, schema
+from fiftyone_fairness.errors import counted, warn
+from fiftyone_fairness.store import origins, private, schema, selecting
+from fiftyone_fairness.store.frames import FRAME_NUMBER_PATH, VIDEO_ID, Frames, frame_key
 from fiftyone_fairness.store.label_reader import HIDDEN, MASK_KEYS, LabelReader, dig
+from fiftyone_fairness.store.mask_reader import StoredMasks
 from fiftyone_fairness.store.private import Document, Samples
 
 _CHUNK = 2000
@@ -31,6 +36,8 @@ class Request:
         pred_field: a sample field, or None if the predictions are attributes of the people.
         skipped: attributes that are not wanted.
         prediction_attributes: what to read from predictions besides their label, box and confidence.
+        true_masks: for people and a predicted mask of their image, the field of that image's true mask.
+        labelled_in: the ground truth that says which images are read, where `gt_field` only makes a row of each.
     """
 
     gt_field: str
@@ -38,28 +45,77 @@ class Request:
     use_masks: bool = False
     skipped: Collection[str] = ()
     prediction_attributes: Collection[str] = ()
+    true_masks: str | None = None
+    labelled_in: str | None = None
 
 
 def read_scenes(samples: Samples, fields: Fields, request: Request, progress: Progress = False) -> Scenes:
-    reader = _SceneReader(samples, fields, request)
-    total = 0 if progress is False else len(samples)
+    origin = origins.of_truth(samples, request.labelled_in or request.gt_field)
+    reader = _SceneReader(origin, fields, request)
+    total = 0 if progress is False else len(origin)
     with no_garbage_collection(), track(progress, "Reading labels", total) as advance:
-        for chunk in _chunks(private.documents(samples, reader.projections)):
+        for chunk in _chunks(origin.read(reader.paths, reader.unread)):
             reader.add(chunk)
             advance(len(chunk))
         scenes = reader.done()
     if request.use_masks:
         _fill_sizes(scenes)
+    if request.pred_field is not None and fields.kind_of(request.pred_field) in WHOLE_MASKS:
+        scenes.masks = StoredMasks(
+            origin, reader.ids, fields, request.gt_field, request.pred_field, request.true_masks, progress
+        )
+    if origin.n_unlabelled:
+        warn(
+            f"Nothing is labelled in {counted(origin.n_unlabelled, 'frame')}, so predictions there count neither as "
+            "right nor as wrong. If they show nobody, give them an empty list of labels."
+        )
     return scenes
 
 
 def read_values(samples: Samples, paths: Sequence[str]) -> Iterator[dict[str, list[Any]]]:
-    """The fields' values as FiftyOne's own objects, by sample id, a chunk at a time."""
+    """The fields' values as FiftyOne's own objects, by sample id, a chunk at a time.
+
+    The first path is the ground truth. If it is of frames, the ids are the frames'.
+    """
+    origin = origins.of_truth(samples, paths[0])
+    if isinstance(origin, Frames):
+        yield from _values_of_frames(origin, paths)
+        return
     all_ids = samples.values("id")
     for start in range(0, len(all_ids), _CHUNK):
         chunk = samples if len(all_ids) <= _CHUNK else samples.select(all_ids[start : start + _CHUNK])
         ids, *columns = chunk.values(["id", *paths])
         yield {sample_id: list(cells) for sample_id, *cells in zip(ids, *columns, strict=True)}
+
+
+def _values_of_frames(frames: Frames, paths: Sequence[str]) -> Iterator[dict[str, list[Any]]]:
+    declared = [frames.dataset.get_field(path) for path in paths]
+
+    def values(document: Document) -> list[Any]:
+        cells = (dig(document, path) for path in paths)
+        return [None if cell is None else field.to_python(cell) for field, cell in zip(declared, cells, strict=True)]
+
+    for chunk in _chunks(frames.read(paths)):
+        yield {str(document["_id"]): values(document) for document in chunk}
+
+
+def read_frames(frames: Frames, gt_field: str | None, keys: Collection[str] = ()) -> list[StoredImage]:
+    """As `read_images`, for every frame of a view, with or without labels. Each is named as in "street_12.jpg"."""
+    kind = None if gt_field is None else schema.kind_of(frames.dataset, gt_field)
+    reader = LabelReader(gt_field, kind if kind in BOXES else None, attributes=(*keys, "iscrowd"))
+    people = {}
+    for chunk in _chunks(frames.read(reader.paths)) if reader.paths else ():
+        for document, labels in zip(chunk, reader.listed(chunk), strict=True):
+            people[frame_key(document[VIDEO_ID], dig(document, FRAME_NUMBER_PATH))] = _people(labels)
+    stored = []
+    for video in frames.videos():
+        stem = Path(video.path).with_suffix("")
+        for number in video.numbers:
+            key = frame_key(video.id, number)
+            stored.append(
+                StoredImage(key, f"{stem}_{number}.jpg", video.width, video.height, None, people.get(key, []))
+            )
+    return stored
 
 
 def read_images(samples: Samples, gt_field: str | None, keys: Collection[str] = ()) -> list[StoredImage]:
@@ -75,11 +131,12 @@ def read_images(samples: Samples, gt_field: str | None, keys: Collection[str] = 
 
 
 class _SceneReader:
-    def __init__(self, samples: Samples, fields: Fields, request: Request) -> None:
+    def __init__(self, origin: origins.Origin, fields: Fields, request: Request) -> None:
         gt_field, pred_field = request.gt_field, request.pred_field
-        self.samples = samples
+        self.origin = origin
+        self.of_frames = isinstance(origin, Frames)
         self.request = request
-        self.is_view = bool(private.stages(samples))
+        self.is_view = origin.is_view
         self.truth = LabelReader(
             gt_field, fields.kind_of(gt_field), attributes=None, with_masks=request.use_masks, skipped=request.skipped
         )
@@ -90,17 +147,29 @@ class _SceneReader:
             with_masks=request.use_masks,
         )
         unwanted = (gt_field, pred_field, *request.skipped)
-        self.attributes = {name: path for name, path in fields.sample_attributes.items() if name not in unwanted}
+        beside = fields.attributes_beside(request.labelled_in or gt_field)
+        self.attributes = {
+            name: path for name, path in beside.items() if name not in unwanted and FRAMES + name not in unwanted
+        }
+        # A frame that has no value of its own takes its video's.
+        self.fallbacks = {
+            name: path for name, path in fields.sample_attributes.items() if self.attributes.get(name, path) != path
+        }
         has_mask_field = fields.kind_of(MASKS) == DETECTIONS and MASKS not in (gt_field, pred_field)
-        self.masks_beside = request.use_masks and has_mask_field
-        self.take_path = _take_path(fields)
-        self.projections = self._projections()
+        self.masks_beside = request.use_masks and has_mask_field and not self.of_frames
+        has_videos = self.of_frames or {"sample_id", "frame_number"} <= fields.paths
+        self.video_path = VIDEO_ID if has_videos else None
+        self.group_path = None if fields.group_field is None else f"{fields.group_field}._id"
+        self.paths = self._paths()
+        self.unread = self._unread()
 
         self.ids: list[str] = []
         self.files: list[str] = []
         self.sizes: list[tuple[Any, Any]] = []
         self.ran: list[bool] = []
-        self.takes: list[str | None] = []
+        self.videos: list[str | None] = []
+        self.groups: list[str | None] = []
+        self.frame_rates: list[float | None] = []
         self.cells: dict[str, list[Any]] = {name: [] for name in self.attributes}
 
     def add(self, chunk: list[Document]) -> None:
@@ -113,18 +182,26 @@ class _SceneReader:
         self.predictions.add(predictions, len(self.ids), None)
         self.ran += self._ran(chunk, predictions)
         self.ids += [str(document["_id"]) for document in chunk]
-        self.files += [document["filepath"] for document in chunk]
+        if self.of_frames:
+            self.files += [f"{frame['filepath']}, frame {frame['frames']['frame_number']}" for frame in chunk]
+            self.frame_rates += [frame["metadata"]["frame_rate"] for frame in chunk]
+        else:
+            self.files += [document["filepath"] for document in chunk]
         self.sizes += map(_size, chunk)
-        if self.take_path is not None:
-            self.takes += [str(take) if (take := dig(document, self.take_path)) else None for document in chunk]
+        self.videos += _ids_at(chunk, self.video_path)
+        self.groups += _ids_at(chunk, self.group_path)
         for name, path in self.attributes.items():
-            self.cells[name] += [dig(document, path) for document in chunk]
+            cells = [dig(document, path) for document in chunk]
+            if name in self.fallbacks:
+                both = zip(cells, chunk, strict=True)
+                cells = [dig(frame, self.fallbacks[name]) if cell is None else cell for cell, frame in both]
+            self.cells[name] += cells
 
-    def done(self) -> Scenes:
+    def done(self) -> DatasetScenes:
         if schema.TAGS in self.cells:
             # Samples without a tag are a group to compare with, and not unknown.
             self.cells[schema.TAGS] = [tags or ["untagged"] for tags in self.cells[schema.TAGS]]
-        return Scenes(
+        return DatasetScenes(
             ids=np.array(self.ids, dtype=str),
             paths=self.files,
             sizes=np.array(self.sizes, dtype=float).reshape(-1, 2),
@@ -132,23 +209,27 @@ class _SceneReader:
             truth=self.truth.done(),
             predictions=self.predictions.done(),
             fields=self.cells,
-            takes=None if self.take_path is None else self.takes,
+            takes=None if self.video_path is None else self.videos,
+            groups=None if self.group_path is None else self.groups,
+            frame_rates=np.array(self.frame_rates, dtype=float) if self.of_frames else None,
         )
 
-    def _projections(self) -> list[Document]:
-        """What to fetch, and then what to drop again of the true labels, whose keys are not known beforehand."""
+    def _paths(self) -> list[str]:
+        """What to fetch."""
         paths = [*_OF_EVERY_IMAGE, *self.attributes.values(), *self.truth.paths, *self.predictions.paths]
-        if self.masks_beside:
-            paths.append(MASKS)
-        if self.take_path is not None:
-            paths.append(self.take_path)
-        projections: list[Document] = [{"$project": dict.fromkeys(paths, True)}]
-        if self.truth.kind not in OF_SAMPLES:
-            unread = ["_cls", "tags", *self.request.skipped]
-            if not self.request.use_masks:
-                unread += MASK_KEYS
-            projections.append({"$project": {f"{self.truth.path}.{key}": False for key in unread}})
-        return projections
+        paths += [*self.fallbacks.values(), *filter(None, (self.video_path, self.group_path))]
+        return [*paths, MASKS] if self.masks_beside else paths
+
+    def _unread(self) -> list[str]:
+        """What to drop again of the true labels, whose keys are not known beforehand."""
+        if self.truth.kind in OF_SAMPLES:
+            return []
+        keys = ["_cls", "tags", *self.request.skipped]
+        if not self.request.use_masks:
+            keys += MASK_KEYS
+        if self.truth.kind == HEATMAP:
+            keys.append("map")
+        return [f"{self.truth.path}.{key}" for key in keys]
 
     def _ran(self, chunk: list[Document], predictions: list[list[Document]]) -> list[bool]:
         """Whether each sample has the prediction field. A view can add or empty it, so the dataset is asked."""
@@ -164,7 +245,7 @@ class _SceneReader:
 
     def _with_neighbours(self, chunk: list[Document], shown: list[list[Document]]) -> list[list[Document]]:
         """Put back the people that a view hides, marked. Their predictions would otherwise go to their neighbours."""
-        stored = self._stored(chunk, [{"$project": {self.truth.path: True}}, *self.projections[1:]])
+        stored = self._stored(chunk, selecting.projections([self.truth.path], self.unread))
         everyone = dict(zip((document["_id"] for document in stored), self.truth.listed(stored), strict=True))
         merged = []
         for document, labels in zip(chunk, shown, strict=True):
@@ -176,16 +257,13 @@ class _SceneReader:
         return merged
 
     def _stored(self, chunk: list[Document], further_stages: list[Document]) -> list[Document]:
-        """These samples as the dataset holds them, whatever the view does to them."""
-        these = {"$match": {"_id": {"$in": [document["_id"] for document in chunk]}}}
-        return list(private.aggregate(private.root(self.samples), [these, *further_stages]))
+        return list(self.origin.stored([document["_id"] for document in chunk], further_stages))
 
 
-def _take_path(fields: Fields) -> str | None:
-    """Where a sample's group is or, in a dataset of frames, its video."""
-    if fields.group_field is not None:
-        return f"{fields.group_field}._id"
-    return "_sample_id" if {"sample_id", "frame_number"} <= fields.paths else None
+def _ids_at(chunk: list[Document], path: str | None) -> list[str | None]:
+    if path is None:
+        return []
+    return [str(cell) if (cell := dig(document, path)) else None for document in chunk]
 
 
 def _size(document: Document) -> tuple[Any, Any]:
@@ -201,14 +279,17 @@ def _fill_sizes(scenes: Scenes) -> None:
             scenes.sizes[image] = header.width, header.height
 
 
-def _stored_image(document: Document, labels: list[Document]) -> StoredImage:
-    people = [
+def _people(labels: list[Document]) -> list[Label]:
+    return [
         Label(label.get("label"), tuple(label.get("bounding_box") or ()) or None, fields=label)
         for label in labels
         if not label.get("iscrowd")
     ]
+
+
+def _stored_image(document: Document, labels: list[Document]) -> StoredImage:
     coco_id = None if document.get("coco_id") is None else str(document["coco_id"])
-    return StoredImage(str(document["_id"]), document["filepath"], *_size(document), coco_id, people)
+    return StoredImage(str(document["_id"]), document["filepath"], *_size(document), coco_id, _people(labels))
 
 
 def _person_masks(document: Document) -> dict[str, Document]:

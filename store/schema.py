@@ -3,7 +3,7 @@
 import fiftyone as fo
 
 from fiftyone_fairness.core import fields
-from fiftyone_fairness.core.fields import CLASSIFICATION, DETECTION, DETECTIONS, VALUE, Fields
+from fiftyone_fairness.core.fields import CLASSIFICATION, DETECTION, DETECTIONS, FRAMES, VALUE, Fields
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.store import private
 from fiftyone_fairness.store.datasets import INFO_KEY
@@ -26,6 +26,8 @@ _KINDS = {
     fo.Keypoints: fields.KEYPOINTS,
     fo.Classifications: fields.CLASSIFICATIONS,
     fo.Regression: fields.REGRESSION,
+    fo.Segmentation: fields.SEGMENTATION,
+    fo.Heatmap: fields.HEATMAP,
 }
 _SCALARS = (fo.StringField, fo.IntField, fo.BooleanField, fo.FloatField)
 _SAMPLE_BUILTINS = {"id", "filepath", "tags", "metadata", "created_at", "last_modified_at", "sample_id"}
@@ -41,12 +43,19 @@ def check_samples(samples: object) -> None:
 
 def describe(samples: Samples) -> Fields:
     """Everything that choosing a task and reading its inputs need to know of the fields."""
-    declared = samples.get_field_schema(flat=True)
+    declared = _declared(samples)
     dataset = private.root(samples)
     names = tuple(path for path in declared if "." not in path and path not in _SAMPLE_BUILTINS)
     kinds = {path: kind for path, field in declared.items() if (kind := _kind(path, field))}
     sample_attributes = {name: path for name in names if (path := _value_path(name, declared[name], kinds.get(name)))}
     sample_attributes[TAGS] = TAGS
+    frame_fields = _frame_fields(samples)
+    frame_attributes = {
+        name.removeprefix(FRAMES): path
+        for name in frame_fields
+        if (path := _value_path(name, declared[name], kinds.get(name)))
+    }
+    names += frame_fields
     if dataset.group_field is not None:
         sample_attributes.setdefault(CAMERA, f"{dataset.group_field}.name")
     return Fields(
@@ -63,6 +72,9 @@ def describe(samples: Samples) -> Fields:
             key + suffix for key in dataset.list_evaluations() for suffix in _EVALUATION_SUFFIXES
         ),
         group_field=dataset.group_field,
+        frame_fields=frozenset(frame_fields),
+        frame_attributes=frame_attributes,
+        unsupported={name: _type_name(declared[name]) for name in names if name not in kinds},
     )
 
 
@@ -82,7 +94,7 @@ def label_path(samples: Samples, field: str) -> str:
 
 def label_attributes(samples: Samples, field: str) -> tuple[str, ...]:
     """The declared attributes of a field's labels."""
-    return _attributes_in(samples.get_field_schema(flat=True), label_path(samples, field))
+    return _attributes_in(_declared(samples), label_path(samples, field))
 
 
 def vector_fields(samples: Samples) -> list[str]:
@@ -99,7 +111,24 @@ def classes(samples: Samples, field: str) -> list[str]:
         return list(listed)
     path = fields.label_path(field, kind)
     paths = [path] if kind == VALUE else [f"{path}.label", f"{path}.class2"]
-    return sorted({str(name) for path in paths for name in dataset.distinct(path)})
+    of_frames = private.is_frame_path(dataset, field)
+    collection = private.frame_collection(dataset) if of_frames else private.sample_collection(dataset)
+    names = (name for path in paths for name in collection.distinct(path.removeprefix(FRAMES) if of_frames else path))
+    return sorted({str(name) for name in names if name is not None})
+
+
+def _declared(samples: Samples) -> dict[str, fo.Field]:
+    """Every field by its path, with those of a video's frames."""
+    of_frames = samples.get_frame_field_schema(flat=True) or {}
+    return {**samples.get_field_schema(flat=True), **{FRAMES + path: field for path, field in of_frames.items()}}
+
+
+def _frame_fields(samples: Samples) -> tuple[str, ...]:
+    return tuple(FRAMES + name for name in samples.get_frame_field_schema() or () if name not in _SAMPLE_BUILTINS)
+
+
+def _type_name(field: fo.Field) -> str:
+    return field.document_type.__name__ if isinstance(field, fo.EmbeddedDocumentField) else type(field).__name__
 
 
 def _kind(path: str, field: fo.Field | None) -> str | None:

@@ -10,8 +10,10 @@ from bson import ObjectId
 from bson.errors import BSONError
 from pymongo.errors import OperationFailure
 
+from fiftyone_fairness.core.fields import FRAMES
 from fiftyone_fairness.errors import FairnessError, shorten
 from fiftyone_fairness.store import private, schema, tokens
+from fiftyone_fairness.store.frames import VIDEO_ID, split_key
 from fiftyone_fairness.store.places import Place, Values
 from fiftyone_fairness.store.private import Document
 
@@ -47,7 +49,9 @@ class Staging:
             return
         header = {"_id": "$sample", "last_modified_at": datetime.datetime.now(datetime.UTC)}
         try:
-            if self._place.gt_field is None:
+            if self._place.of_frames:
+                self._merge_frames(header["last_modified_at"])
+            elif self._place.gt_field is None:
                 steps: list[Document] = [{"$replaceWith": {"$mergeObjects": [header, "$values"]}}]
                 private.update(self._place.dataset, self._collection, steps, self._sample_ids, "merge")
             else:
@@ -64,10 +68,24 @@ class Staging:
     def drop(self) -> None:
         self._collection.drop()
 
+    def _merge_frames(self, now: Any) -> None:
+        """A frame that holds nothing yet has no document, and gets one."""
+        dataset = self._place.dataset
+        header = {VIDEO_ID: "$sample", "frame_number": "$frame", "last_modified_at": now}
+        if self._place.gt_field is not None:
+            steps: list[Document] = [{"$set": header}, {"$unset": "_id"}]
+            private.update_frames(dataset, self._collection, steps, self._people_update(), insert=False)
+            return
+        of_a_new_frame = {"created_at": now, "_dataset_id": private.dataset_id(dataset)}
+        steps = [{"$replaceWith": {"$mergeObjects": [header, of_a_new_frame, "$values"]}}]
+        unchanged = {"_id": "$_id", "created_at": "$created_at"}
+        how = [{"$replaceWith": {"$mergeObjects": ["$$ROOT", "$$new", unchanged]}}]
+        private.update_frames(dataset, self._collection, steps, how, insert=True)
+
     def _people_update(self) -> list[Document]:
         """The update of one sample's people, in which `$$new` is its staged document."""
         place = self._place
-        path = str(place.people_path)
+        path = str(place.people_path).removeprefix(FRAMES) if place.of_frames else str(place.people_path)
         if schema.kind_of(place.dataset, str(place.gt_field)) == schema.DETECTIONS:
             people = {"$map": {"input": f"${path}", "in": _updated_person("$$this")}}
         else:
@@ -90,7 +108,15 @@ def drop_abandoned() -> None:
 
 
 def _of_samples(values: Values) -> list[Document]:
-    return [{"sample": ObjectId(target.sample_id), "values": cells} for target, cells in values.items()]
+    return [{**_address(target.sample_id), "values": cells} for target, cells in values.items()]
+
+
+def _address(sample_id: str) -> Document:
+    """A sample's id or, for a frame, its video's id and its number."""
+    if ":" not in sample_id:
+        return {"sample": ObjectId(sample_id)}
+    video_id, number = split_key(sample_id)
+    return {"sample": video_id, "frame": number}
 
 
 def _of_people(values: Values) -> list[Document]:
@@ -98,7 +124,7 @@ def _of_people(values: Values) -> list[Document]:
     by_sample: dict[str, Document] = {}
     for (sample_id, person_id), cells in values.items():
         if sample_id not in by_sample:
-            by_sample[sample_id] = {"sample": ObjectId(sample_id), "people": [], "values": []}
+            by_sample[sample_id] = {**_address(sample_id), "people": [], "values": []}
         by_sample[sample_id]["people"].append(person_id)
         by_sample[sample_id]["values"].append(cells)
     return list(by_sample.values())

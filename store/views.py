@@ -1,6 +1,5 @@
 """From people's ids to a view of exactly those people, and back."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import fiftyone as fo
@@ -11,11 +10,13 @@ from fiftyone_fairness.core import fields
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.store import private, schema
 from fiftyone_fairness.store.private import Samples
+from fiftyone_fairness.store.selecting import among, every_slice, hides_fields, ungrouped
 
 Ids = NDArray[np.str_]
 # A view travels as one MongoDB command of at most 16 MB, which holds about 450,000 ids.
 MOST_IDS = 420_000
 _FEW_SAMPLES = 5_000
+_TO_IMAGES = {"video": "Make a dataset of the frames with to_frames(sample_frames=True).clone()."}
 
 
 def of_people(
@@ -36,14 +37,14 @@ def of_people(
     # Selecting the samples first is quicker while they are few.
     if len(images) <= _FEW_SAMPLES:
         view = view.select(images)
-    view = view.filter_labels(gt_field, _among(ids.tolist()))
+    view = view.filter_labels(gt_field, among(ids.tolist()))
 
     drawn = {field: nearest for field, nearest in predictions.items() if dataset.has_field(field)}
     # Each field's ids stand in the command up to three times.
     ids_fit = len(ids) * (1 + 3 * len(drawn)) <= MOST_IDS
     narrowed = {field: nearest for field, nearest in drawn.items() if nearest is not None and ids_fit}
     for field, nearest in narrowed.items():
-        view = view.filter_labels(field, _among(np.unique(nearest[nearest != ""]).tolist()), only_matches=False)
+        view = view.filter_labels(field, among(np.unique(nearest[nearest != ""]).tolist()), only_matches=False)
     if not patches or kind == fields.KEYPOINTS:
         return view
 
@@ -68,7 +69,7 @@ def of_images(dataset: fo.Dataset, sample_ids: Ids, labels: dict[str, Ids]) -> f
     view = every_slice(dataset).select(distinct, ordered=len(distinct) <= _FEW_SAMPLES)
     for field, label_ids in labels.items():
         if dataset.has_field(field):
-            view = view.filter_labels(field, _among(label_ids.tolist()), only_matches=False)
+            view = view.filter_labels(field, among(label_ids.tolist()), only_matches=False)
     return view
 
 
@@ -79,7 +80,7 @@ def saved_names(dataset: fo.Dataset) -> list[str]:
 
 def people_in(view: Samples, gt_field: str) -> tuple[list[str], list[str]]:
     """The ids of the people in any view of the dataset, and of its samples."""
-    view = _ungrouped(view)
+    view = ungrouped(view)
     if private.patches_field(view) == gt_field:
         return view.values(["id", "sample_id"])
     view = every_slice(as_source(view, gt_field))
@@ -95,7 +96,7 @@ def people_in(view: Samples, gt_field: str) -> tuple[list[str], list[str]]:
 def as_source(samples: Samples, gt_field: str | None) -> Samples:
     """A view whose rows are the dataset's own samples. Patches of people become their images, showing only them."""
     schema.check_samples(samples)
-    samples = _ungrouped(samples)
+    samples = ungrouped(samples)
     if not private.is_generated(samples):
         return samples
     if not samples.has_field("sample_id"):
@@ -104,30 +105,44 @@ def as_source(samples: Samples, gt_field: str | None) -> Samples:
         )
     images = every_slice(_before_patches(samples))
     if gt_field is not None and private.patches_field(samples) == gt_field:
-        return images.filter_labels(gt_field, _among(samples.values("id")))
+        return images.filter_labels(gt_field, among(samples.values("id")))
     return images.select(list(dict.fromkeys(samples.values("sample_id"))))
 
 
-def every_slice(samples: Samples) -> Samples:
-    """A grouped collection shows one slice at a time. This has the images of them all."""
-    if samples.media_type != "group":
-        return samples
-    # The other slices' samples are fetched anew, so whatever the view does to labels must be done after that.
-    stages = private.stages(samples)
-    of_labels = [stage for stage in stages if isinstance(stage, fo.FilterLabels | fo.MapLabels)]
-    groups = private.with_stages(private.root(samples), [stage for stage in stages if stage not in of_labels])
-    groups.group_slice = samples.group_slice
-    flat = groups.select_group_slices(media_type="image")
-    return private.with_stages(private.root(samples), [*private.stages(flat), *of_labels])
+def require_images(samples: Samples, who: str, advice: str = "") -> None:
+    """Refuse other media by name. `who` starts a sentence, such as "apply_clip"."""
+    if samples.media_type not in ("image", None):
+        raise FairnessError(
+            f"{who} takes images, and these samples are of the type {samples.media_type}, which it does not support. "
+            f"{advice or _TO_IMAGES.get(samples.media_type, '')}".strip()
+        )
 
 
-def _ungrouped(samples: Samples) -> Samples:
-    """A view from `group_by` shows one sample for each group, and stands for them all."""
-    if private.is_dynamic_groups(samples):
-        samples = samples.flatten()
-    # MongoDB gives groups in another order each time, which would make an audit of them look stale.
-    was_grouped = any(isinstance(stage, fo.GroupBy) for stage in private.stages(samples))
-    return samples.sort_by("id") if was_grouped else samples
+def slices_beside(samples: Samples) -> Samples | None:
+    """Every sample of the slices that a view shows, if it shows only some of a grouped dataset's."""
+    dataset = private.root(samples)
+    if dataset.group_field is None:
+        return None
+    names = samples.distinct(f"{dataset.group_field}.name")
+    return dataset.select_group_slices(names) if 0 < len(names) < len(dataset.group_slices) else None
+
+
+def means_frames(samples: Samples, field: object) -> bool:
+    """Whether a field that is to be written to these samples belongs to the frames of videos."""
+    schema.check_samples(samples)
+    dataset = private.root(samples)
+    if not private.has_frames(dataset):
+        return False
+    if private.shows_frames(samples) or (isinstance(field, str) and field.startswith(fields.FRAMES)):
+        return True
+    return every_slice(ungrouped(samples)).media_type == "video"
+
+
+def images_for(who: str, samples: Samples, gt_field: str | None) -> Samples:
+    """The images that a view stands for, of every slice that it has."""
+    images = every_slice(as_source(samples, gt_field))
+    require_images(images, who)
+    return images
 
 
 def _before_patches(samples: Samples) -> Samples:
@@ -137,15 +152,10 @@ def _before_patches(samples: Samples) -> Samples:
     for position, stage in enumerate(stages):
         if isinstance(stage, fo.ToPatches):
             # Patches need no field but their own, so the view may have hidden the predictions and the attributes.
-            kept = [step for step in stages[:position] if not isinstance(step, fo.SelectFields | fo.ExcludeFields)]
-            source = _ungrouped(private.with_stages(dataset, kept))
+            kept = [step for step in stages[:position] if not hides_fields(step)]
+            source = ungrouped(private.with_stages(dataset, kept))
             return dataset if private.is_generated(source) else source
     return dataset
-
-
-def _among(ids: Sequence[str]) -> Any:
-    # MongoDB hashes a constant array here. `select_labels` would compare every label with every id.
-    return fo.ViewExpression({"$gte": [{"$indexOfArray": [list(ids), {"$toString": "$$this._id"}]}, 0]})
 
 
 def _of_this_patch(people: Ids, predictions: Ids) -> Any:

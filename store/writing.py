@@ -21,7 +21,7 @@ def check_field_name(name: object, *taken: str) -> None:
         raise FairnessError(f"{name!r} cannot be the label_field. Choose a new name of letters, digits, '_' and '-'.")
 
 
-def in_use(samples: Samples, path: str, *, whole_dataset: bool = True, among: int | None = None) -> bool:
+def in_use(samples: Samples, path: str, *, among: int | None = None) -> bool:
     """Whether anything is stored at a path, declared or not; or in the first `among` samples that have its parent."""
     pipeline: list[Document] = []
     if ".detections." in path:
@@ -32,8 +32,7 @@ def in_use(samples: Samples, path: str, *, whole_dataset: bool = True, among: in
     else:
         pipeline.append({"$match": {path: {"$ne": None}}})
     pipeline += [{"$limit": 1}, {"$project": {"_id": 1}}]
-    searched = private.root(samples) if whole_dataset else samples
-    return next(private.documents(searched, pipeline), None) is not None
+    return next(private.aggregate_at(private.root(samples), path, pipeline), None) is not None
 
 
 def write_attributes(place: Place, values: Values, in_view: Collection[Target], *, overwrite: bool) -> None:
@@ -51,6 +50,14 @@ def write_attributes(place: Place, values: Values, in_view: Collection[Target], 
             )
         change.add(values)
         change.commit(dict.fromkeys(place.fields, FieldNotes()))
+
+
+def name_mask_classes(place: Place, targets: Mapping[int, str]) -> None:
+    """Say what the values of a field's masks stand for, or with no targets that nothing is known of them."""
+    dataset = place.dataset
+    others = {field: named for field, named in dataset.mask_targets.items() if field != place.name}
+    dataset.mask_targets = {**others, place.name: dict(targets)} if targets else others
+    dataset.save()
 
 
 def remember_bins(samples: Samples, bins: Mapping[str, Sequence[float]]) -> None:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from fiftyone_fairness.api.audit import Audit
-from fiftyone_fairness.api.datasets import audits, classifying, evaluation, homes, inference, model_setup
+from fiftyone_fairness.api.datasets import audits, classifying, evaluation, homes, inference, model_setup, segmenting
 from fiftyone_fairness.core.progress import Progress
 from fiftyone_fairness.core.provenance import Provenance
 from fiftyone_fairness.errors import FairnessError
@@ -80,15 +80,26 @@ def _repeat(
     }
     with model_setup.expecting_weights(record.weights):
         # Only classifiers record how their pictures were made square, and of those only zero-shot ones have a prompt.
-        if record.fit is None:
-            size = record.image_size
+        size = record.image_size
+        shorter_side = min(size.values()) if isinstance(size, dict) else size
+        if segmenting.MATTE in record.other:
+            segmenting.apply_segmenter(
+                samples,
+                model,
+                classes=record.kept_classes,
+                categories=record.categories,
+                matte=record.other[segmenting.MATTE],
+                image_size=shorter_side,
+                **shared,
+            )
+        elif record.fit is None:
             inference.apply_detector(
                 samples,
                 model,
                 classes=record.kept_classes,
                 categories=record.categories,
                 prompt=record.prompt,
-                image_size=min(size.values()) if isinstance(size, dict) else size,
+                image_size=shorter_side,
                 **shared,
             )
         elif record.prompt is None:

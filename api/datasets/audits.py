@@ -1,5 +1,7 @@
 """The audits that a dataset holds."""
 
+from collections.abc import Sequence
+
 import fiftyone as fo
 
 from fiftyone_fairness.analysis.stored import codec
@@ -7,7 +9,7 @@ from fiftyone_fairness.api import verification, workflows
 from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.datasets import evaluation, homes
 from fiftyone_fairness.core.progress import Progress
-from fiftyone_fairness.errors import FairnessError, listing, warn
+from fiftyone_fairness.errors import FairnessError, listing, no_such, warn
 from fiftyone_fairness.store import datasets, plans, private, runs, schema, slices
 from fiftyone_fairness.store.database import reporting_lost_connection
 from fiftyone_fairness.store.private import Samples
@@ -130,6 +132,17 @@ def rerun_audit(dataset: Samples | str, key: str, *, progress: Progress = True) 
                 f"evaluate again, or name its file in {workflows.VARIABLE}."
             )
     return evaluation.evaluate(view, key=key, progress=progress, **parameters)
+
+
+def open_slices(dataset: Samples | str, names: Sequence[str]) -> Samples:
+    """Some slices of a grouped dataset, such as one camera's."""
+    opened = open_dataset(dataset)
+    for name in names:
+        if name not in (opened.group_slices or ()):
+            raise no_such(f"slice of {opened.name!r} named", name, opened.group_slices or ())
+    if len({opened.group_media_types[name] for name in names}) > 1:
+        raise FairnessError(f"The slices {listing(names)} hold different kinds of media. Name those of one kind.")
+    return opened.select_group_slices(list(names))
 
 
 def open_dataset(dataset: Samples | str) -> fo.Dataset:

@@ -73,7 +73,7 @@ def apply_classifier(
         >>> dataset.values("ground_truth.detections.colour", unwind=True)
         ['red', 'blue', 'red', 'blue', 'red', 'red']
     """
-    samples = views.as_source(samples, patches_field)
+    samples = views.images_for("apply_classifier", samples, patches_field)
     writing.check_field_name(label_field, GROUND_TRUTH, "class2", "person_id")
     model_setup.check_batch_size(batch_size)
     if patches_field == GROUND_TRUTH and _labels_whole_images(samples):

@@ -5,6 +5,7 @@ import numpy as np
 from fiftyone_fairness.analysis.attributes import Attribute, Floats, Ints
 from fiftyone_fairness.analysis.outcomes import CONCEPT
 from fiftyone_fairness.api.datasets import inputs
+from fiftyone_fairness.core.fields import FRAMES
 from fiftyone_fairness.core.records import GROUND_TRUTH
 from fiftyone_fairness.core.values import fold_name, is_number
 from fiftyone_fairness.errors import FairnessError
@@ -23,7 +24,10 @@ class DatasetColumns:
         schema.check_samples(samples)
         fields = inputs.describe(samples)
         field = GROUND_TRUTH if fields.kind_of(GROUND_TRUTH) else inputs.EVERY_SAMPLE
-        every_sample = views.every_slice(views.as_source(samples, field))
+        if field != GROUND_TRUTH and fields.kind_of(FRAMES + GROUND_TRUTH):
+            field, every_sample = FRAMES + GROUND_TRUTH, samples
+        else:
+            every_sample = views.every_slice(views.as_source(samples, field))
         self.scenes = reading.read_scenes(every_sample, fields, reading.Request(field, None))
         self.rows = SceneRows(self.scenes, AboutTheModel())
         self.kept = self.rows.kept()

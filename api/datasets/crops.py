@@ -8,7 +8,7 @@ from fiftyone_fairness.api.datasets import inputs
 from fiftyone_fairness.core.columns import Scenes
 from fiftyone_fairness.core.fields import OBJECTS
 from fiftyone_fairness.core.masks import Box
-from fiftyone_fairness.errors import FairnessError, no_such
+from fiftyone_fairness.errors import no_such
 from fiftyone_fairness.evaluators.shared import overlaps
 from fiftyone_fairness.models.base import Job
 from fiftyone_fairness.store import reading, views
@@ -31,14 +31,12 @@ def of_people(samples: Samples, gt_field: str) -> list[Job]:
 
 def of_images(samples: Samples) -> list[Job]:
     """A job for each image, with one box that is all of it and has the sample's id."""
-    ids, paths = views.every_slice(views.as_source(samples, None)).values(["id", "filepath"])
+    ids, paths = views.images_for("This", samples, None).values(["id", "filepath"])
     return [Job(sample_id, path, ((sample_id, WHOLE_IMAGE),)) for sample_id, path in zip(ids, paths, strict=True)]
 
 
 def _read_boxes(samples: Samples, gt_field: str) -> Scenes:
-    source = views.every_slice(views.as_source(samples, gt_field))
-    if source.media_type not in ("image", None):
-        raise FairnessError(f"These samples are of the type {source.media_type}. Give images, such as to_frames().")
+    source = views.images_for("This", samples, gt_field)
     fields = inputs.describe(source)
     if fields.kind_of(gt_field) not in OBJECTS:
         raise no_such("field of people with boxes named", gt_field, fields.of_kinds(*OBJECTS))

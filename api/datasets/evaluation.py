@@ -15,7 +15,7 @@ from fiftyone_fairness.api.datasets import homes, inputs, stored_slices, targets
 from fiftyone_fairness.api.datasets.inputs import Target
 from fiftyone_fairness.api.files import identity
 from fiftyone_fairness.core.columns import Scenes
-from fiftyone_fairness.core.fields import OBJECTS, Fields
+from fiftyone_fairness.core.fields import FRAMES, OBJECTS, Fields
 from fiftyone_fairness.core.memory import no_garbage_collection
 from fiftyone_fairness.core.progress import Progress
 from fiftyone_fairness.core.provenance import Provenance
@@ -63,12 +63,15 @@ def evaluate(
 
     Args:
         samples: a dataset, or a view. People that a view hides are not audited, but can still match a prediction.
-            Steps of a view that pick by the predictions are ignored, with a warning.
-        pred_field: a sample field, or an attribute of the people such as `apply_clip` writes.
+            Steps of a view that pick by the predictions are ignored, with a warning. A grouped dataset is audited
+            on every slice, and videos may be given as clips or as frames.
+        pred_field: a sample field, a frame field such as "frames.pred", or an attribute of the people such as
+            `apply_clip` writes.
         gt_field: the field of the true labels.
         key: the name to store it under. By default `pred_field`, plus "_masks" with masks.
-        task: "person_detection", "detection", "open_vocabulary", "keypoints", "classification", "multilabel",
-            "regression", or your own function or `Workflow`. By default, the usual one for what the fields hold.
+        task: "person_detection", "detection", "open_vocabulary", "keypoints", "tracks", "segmentation",
+            "classification", "multilabel", "regression", or your own function or `Workflow`. By default, the usual
+            one for what the fields hold.
         attributes: of the people or their samples. By default, all that could describe a group.
         use_masks: match by mask IoU. People without a mask are left out.
         min_confidence: the threshold that you deploy. Predictions under it do not count.
@@ -86,6 +89,7 @@ def evaluate(
     """
     schema.check_samples(samples)
     fields = inputs.describe(samples)
+    gt_field, pred_field = targets.at_their_level(samples, fields, gt_field, pred_field)
     workflow = _workflow_of(task)
     if workflow is None:
         target = targets.find(samples, fields, gt_field, pred_field)
@@ -155,6 +159,7 @@ class _Request:
             task.on_datasets,
             asked=asked,
             use_masks=use_masks,
+            true_masks=self.options.get("true_masks"),
             progress=self.progress,
         )
         record = replace(record, samples=len(scenes.ids), samples_not_run=int((~scenes.ran).sum()))
@@ -181,16 +186,18 @@ class _Request:
                 raise no_such(f"field for {workflow.name} named", path, self.fields.names)
         named = [name for name in further if name in self.fields.paths]
         samples, record = self._start()
-        scenes = inputs.read_samples(samples, self.fields, self.parameters["attributes"], self.progress)
+        scenes = inputs.read_samples(samples, self.fields, self.parameters["attributes"], self.progress, paths[0])
         numbers = custom.run(workflow, scenes, named, reading.read_values(samples, [*paths, *named]))
         record = replace(record, samples=len(scenes.ids), rows_field=inputs.EVERY_SAMPLE)
 
         def store(table: Outcomes, record: Record) -> Home:
-            fingerprint = inputs.fingerprint_of_fields(samples, [*paths, *named, *self._watched(table)])
+            fingerprint = inputs.fingerprint_of_fields(samples, [*paths, *named, *self._watched(table)], paths[0])
             return self._save(table, replace(record, fingerprint=fingerprint, workflow=workflows.mark(workflow)))
 
         grouping = self._grouping(scenes)
-        grouping = replace(grouping, ignored=(*grouping.ignored, *paths, *named))
+        grouping = replace(
+            grouping, ignored=(*grouping.ignored, *(path.removeprefix(FRAMES) for path in paths), *named)
+        )
         source = SceneSource(scenes, self._about_the_model(record.model), grouping)
         finish = partial(workflow_exhibits.with_exhibits, workflow=workflow)
         return Input(custom.task_for(workflow, numbers), source, record, finish, store)
@@ -278,7 +285,7 @@ class _Request:
 
     def _to_store(self) -> Samples:
         """The view that a rerun starts from. Patches are stored as their images, which outlast them."""
-        if not private.is_generated(self.given):
+        if not private.is_generated(self.given) or self.fields.is_of_frames(self.target.gt_field):
             return self.given
         with quietly():
             return inputs.audited_samples(self.given, self.fields, self.target)

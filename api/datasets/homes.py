@@ -14,9 +14,10 @@ from fiftyone_fairness.analysis.stored.record import FileMark, Record
 from fiftyone_fairness.api.audit import Audit, ExportRequest, require_home
 from fiftyone_fairness.api.datasets import exporting, inputs
 from fiftyone_fairness.api.datasets.inputs import Target
+from fiftyone_fairness.core.fields import LISTS
 from fiftyone_fairness.errors import FairnessError, quietly, warn
 from fiftyone_fairness.evaluators import registry
-from fiftyone_fairness.store import blind_views, fingerprints, private, runs, schema, views
+from fiftyone_fairness.store import blind_views, fingerprints, private, runs, schema, video_views, views
 from fiftyone_fairness.store.database import reporting_lost_connection
 from fiftyone_fairness.store.private import Samples
 from fiftyone_fairness.store.runs import Run
@@ -53,6 +54,8 @@ class DatasetHome:
 
     @reporting_lost_connection
     def view(self, shown: Shown, *, patches: bool, beside: Mapping[str, Shown]) -> Samples:
+        if self.is_of_frames:
+            return self._view_of_frames(shown, clips=patches, beside=beside)
         pred_field = self.record.pred_field
         if shown.label_ids is None or pred_field is None:
             return views.of_images(self.dataset, shown.sample_ids, {})
@@ -74,14 +77,36 @@ class DatasetHome:
             view = blind.view
             for note in blind.notes:
                 warn(f"{note} The figures stay those of the audit's own threshold.")
-        label_ids, sample_ids = views.people_in(view, self._rows_field)
+        if self.is_of_frames:
+            label_ids, sample_ids = video_views.people_in(view, str(self.record.gt_field), self._rows_field)
+        else:
+            label_ids, sample_ids = views.people_in(view, self._rows_field)
         return set(label_ids), set(sample_ids)
 
     @reporting_lost_connection
     def export(self, request: ExportRequest) -> Path:
+        self.refuse_frames("export")
         if self.has_changed(trust_stamp=False):
             raise FairnessError(f"The audit {self.key!r} is stale, and may name the wrong people. Rerun it first.")
         return exporting.export(self.dataset, self.record, request)
+
+    @property
+    def is_of_frames(self) -> bool:
+        return private.is_frame_path(self.dataset, self.record.gt_field or "")
+
+    def refuse_frames(self, who: str) -> None:
+        """For what needs each image as a file of its own. `who` starts a sentence."""
+        if self.is_of_frames:
+            views.require_images(views.every_slice(self.dataset, "video"), who)
+
+    def _view_of_frames(self, shown: Shown, *, clips: bool, beside: Mapping[str, Shown]) -> Samples:
+        gt_field = str(self.record.gt_field)
+        labels = {}
+        if shown.label_ids is not None and schema.kind_of(self.dataset, self._rows_field) in LISTS:
+            drawn = {field: other.prediction_ids for field, other in beside.items()}
+            drawn |= {str(self.record.pred_field): shown.prediction_ids, gt_field: shown.label_ids}
+            labels = {field: ids[ids != ""] for field, ids in drawn.items() if ids is not None}
+        return video_views.of_frames(self.dataset, gt_field, shown.sample_ids, labels, clips=clips)
 
     @property
     def _rows_field(self) -> str:
@@ -97,17 +122,17 @@ class DatasetHome:
         record, target = self.record, self._target
         assert record.fingerprint is not None
         samples = self.evaluated_view()
-        fields = schema.describe(samples)
+        fields = inputs.describe(samples)
         if target is not None:
             samples = inputs.audited_samples(samples, fields, target)
         if record.fingerprint.fields is not None:
-            return fingerprints.of_fields(samples, record.fingerprint.fields)
+            return fingerprints.of_fields(samples, record.fingerprint.fields, record.gt_field)
         task = registry.TASKS.get(record.task)
         if task is None or task.on_datasets is None or target is None:
             raise FairnessError(f"The task {record.task!r} is not registered.")
         asked = [*(record.parameters["attributes"] or ()), record.parameters.get("truth")]
-        use_masks = record.parameters["use_masks"]
-        scenes = inputs.read_labels(samples, fields, target, task.on_datasets, asked=asked, use_masks=use_masks)
+        masks = {"use_masks": record.parameters["use_masks"], "true_masks": record.parameters.get("true_masks")}
+        scenes = inputs.read_labels(samples, fields, target, task.on_datasets, asked=asked, **masks)
         return fingerprints.of_scenes(scenes, record.fingerprint.of or ())
 
 

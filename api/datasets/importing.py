@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from fiftyone_fairness.api.arguments import now
+from fiftyone_fairness.api.datasets import model_setup, video_results
 from fiftyone_fairness.api.files.predictions import read_classes, read_source
 from fiftyone_fairness.core import images as image_files
+from fiftyone_fairness.core.fields import FRAMES
 from fiftyone_fairness.core.memory import no_garbage_collection
 from fiftyone_fairness.core.progress import Progress, track
 from fiftyone_fairness.core.provenance import IMPORTED, Provenance, classes_of_both
@@ -54,12 +56,14 @@ class _Import:
         in_view: the samples or people that the model is taken to have been given.
         predictions: what the source says of them.
         classes: the classes that a detector can name.
+        passed_over: frames of the view that the model is known not to have been given.
     """
 
     place: Place
     in_view: set[Target]
     predictions: Mapping[Target, list[Label] | Label]
     classes: tuple[str, ...] | None = None
+    passed_over: frozenset[Target] = frozenset()
 
 
 @reporting_lost_connection
@@ -73,6 +77,7 @@ def import_predictions(
     categories: fit.Categories | None = None,
     box_format: str | None = None,
     box_units: str | None = None,
+    every: int | None = None,
     skip_unknown_images: bool = False,
     check: bool = True,
     overwrite: bool = False,
@@ -82,7 +87,7 @@ def import_predictions(
     decimal: str | None = None,
     progress: Progress = True,
 ) -> Imported:
-    """Import COCO results, a folder of YOLO text files, or a table.
+    """Import COCO results, a folder of YOLO text files, a table, or a tracker's results for videos.
 
     A detector is taken to have run on every sample, so one that the source does not mention holds an empty list. A
     table without boxes holds classes: of images by file name, or of people by `person_id`. The import replaces an
@@ -90,7 +95,8 @@ def import_predictions(
 
     Args:
         samples: the dataset, or a view of the samples or people that the model ran on.
-        source: a COCO results file, a folder of YOLO text files, a table's file, or a DataFrame.
+        source: a COCO results file, a folder of YOLO text files, a table's file, or a DataFrame. For videos, a file
+            of MOTChallenge results that is named after its video, a folder of those, or Ultralytics' text files.
         label_field: the field for the predictions.
         gt_field: the field of the people.
         model: what to record as the model's name, by default the source's. To import one model's predictions in
@@ -98,6 +104,7 @@ def import_predictions(
         categories: the source's class names by number, such as {0: "person"}.
         box_format: "xywh", "xyxy" or "cxcywh", where it is not the format's own.
         box_units: "pixels" or "relative".
+        every: for videos, that the model ran on every nth frame only, as with Ultralytics' `vid_stride`.
         skip_unknown_images: leave out entries for images that the dataset lacks, rather than stop.
         check: compare the boxes with the people, and stop if another numbering or convention fits far better.
         overwrite: replace values that did not come from an earlier import.
@@ -114,33 +121,89 @@ def import_predictions(
         >>> fof.import_predictions(dataset, "results.json", label_field="detr", model="DETR")
         Imported(label_field='detr', samples=4, predictions=6)
     """
-    samples = views.as_source(samples, gt_field)
-    writing.check_field_name(label_field, gt_field)
+    of_frames = views.means_frames(samples, label_field)
+    if of_frames:
+        label_field = model_setup.name_of_frame_field(label_field, gt_field)
+    else:
+        samples = views.images_for("import_predictions", samples, gt_field)
+        writing.check_field_name(label_field, gt_field)
+    if every is not None:
+        model_setup.check_every(every)
     if model is not None and not isinstance(model, str):
         raise FairnessError(f"model is a {type(model).__name__}. Give the model's name as text.")
     stated = results.Stated(box_format, box_units, skip_unknown_images)
     with no_garbage_collection():
-        images = _read_images(samples, gt_field)
-        content, source_name = _read(source, images, stated, ReadOptions(sheet, encoding, separator, decimal))
-        if isinstance(content, Table):
-            ready = _classes(samples, content, images, stated, label_field=label_field, gt_field=gt_field)
+        tracked: video_results.VideoResults | None
+        if of_frames:
+            people = FRAMES + gt_field.removeprefix(FRAMES)
+            tracked = video_results.of_videos(samples, source, people, stated, every)
         else:
-            ready = _detections(samples, content, images, categories, label_field=label_field, check=check)
+            tracked = video_results.of_image_sequences(samples, source, gt_field, stated, every)
+        if tracked is not None:
+            place = Place.of_detections(samples, label_field, of_frames=of_frames)
+            ready, source_name = _of_frames(place, tracked, categories, check=check), tracked.name
+        elif every is not None:
+            raise FairnessError("every= is for a tracker's results on videos. Leave it out.")
+        else:
+            options = ReadOptions(sheet, encoding, separator, decimal)
+            ready, source_name = _of_images(samples, source, stated, options, categories, label_field, gt_field, check)
         record = Provenance(model or source_name, IMPORTED, classes=ready.classes, source=source_name, created=now())
         _write(samples, ready, record, _digest(source), named=bool(model), overwrite=overwrite, progress=progress)
     sample_ids = {target.sample_id for target in ready.predictions}
     count = sum(len(labels) if isinstance(labels, list) else 1 for labels in ready.predictions.values())
-    return Imported(label_field, len(sample_ids), count)
+    if private.shows_frames(samples):
+        samples.reload()  # a view of frames is a copy, which would not show what has been written
+    return Imported(ready.place.path if of_frames else label_field, len(sample_ids), count)
 
 
-def _read_images(samples: Samples, gt_field: str) -> _Images:
-    known = reading.read_images(private.root(samples), gt_field, ["person_id"])
+def _of_frames(
+    place: Place, tracked: video_results.VideoResults, categories: fit.Categories | None, *, check: bool
+) -> _Import:
+    labels, classes = fit.to_labels(tracked.results, tracked.known, {}, categories, check)
+    both = zip(tracked.known, labels, strict=True)
+    predictions = {Target(frame.id): listed for frame, listed in both if frame.id in tracked.covered}
+    if not predictions:
+        raise FairnessError(f"{tracked.name} is for none of the frames in this view. Check the view.")
+    in_view, passed_over = (set(map(Target, ids)) for ids in (tracked.in_view, tracked.passed_over))
+    return _Import(place, in_view, predictions, tuple(classes), frozenset(passed_over))
+
+
+def _of_images(
+    samples: Samples,
+    source: TableSource,
+    stated: results.Stated,
+    options: ReadOptions,
+    categories: fit.Categories | None,
+    label_field: str,
+    gt_field: str,
+    check: bool,
+) -> tuple[_Import, str]:
+    """The import, and the source's name."""
+
+    def among(known: Samples) -> tuple[_Import, str]:
+        images = _read_images(samples, known, gt_field)
+        content, name = _read(source, images, stated, options)
+        if isinstance(content, Table):
+            return _classes(samples, content, images, stated, label_field=label_field, gt_field=gt_field), name
+        return _detections(samples, content, images, categories, label_field=label_field, check=check), name
+
+    dataset = private.root(samples)
+    own_slices = views.slices_beside(samples)
+    try:
+        return among(views.every_slice(dataset))
+    except FairnessError:
+        if own_slices is None:
+            raise
+    # The cameras of a rig often name their files alike. A name then means the file of the view's own camera.
+    return among(own_slices)
+
+
+def _read_images(samples: Samples, every_image: Samples, gt_field: str) -> _Images:
+    known = reading.read_images(every_image, gt_field, ["person_id"])
     if not private.stages(samples):
         return _Images(known, known)
     in_view = {image.id: image for image in reading.read_images(samples, gt_field, ["person_id"])}
-    # A grouped dataset shows one slice, and a view may show others.
-    other_slices = in_view.keys() - {image.id for image in known}
-    return _Images(known + [image for image in in_view.values() if image.id in other_slices], list(in_view.values()))
+    return _Images(known, list(in_view.values()))
 
 
 def _read(
@@ -251,7 +314,7 @@ def _write(
                 change.add_predictions(batch)
                 advance(len(batch))
         answered = change.written | change.kept(ready.place.name)
-        change.finish(everyone_answered=answered >= ready.in_view, source_digest=digest)
+        change.finish(everyone_answered=answered >= ready.in_view - ready.passed_over, source_digest=digest)
 
 
 def _repeats_stopped_replacement(field: PredictionField, ready: _Import) -> bool:

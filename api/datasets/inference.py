@@ -42,6 +42,7 @@ def apply_detector(
     classes: Sequence[str] | None = None,
     categories: Categories | None = None,
     prompt: str | None = None,
+    every: int = 1,
     batch_size: int | None = None,
     image_size: int | None = None,
     half: bool = False,
@@ -53,11 +54,12 @@ def apply_detector(
     """Store a detector's predictions, down to confidence 0.001. A run that was stopped continues where it was.
 
     Args:
-        samples: a dataset, or a view of the samples to run on. Nothing outside a view changes.
+        samples: a dataset, or a view of the images, videos, clips or frames to run on. Nothing outside a view
+            changes. A grouped dataset is run on all its slices.
         model: an Ultralytics name, file or model; "hf:ORG/NAME"; a FiftyOne zoo name or `Model`; or your own. That is
             a function from a PIL image to a dict of `boxes` (corners in pixels), `scores` and `labels`; a torch module
             in torchvision's detection convention; or "FILE.py:NAME" of either.
-        label_field: the field for the predictions.
+        label_field: the field for the predictions. For videos, it is a field of their frames.
         device: "auto" (every CUDA GPU, else MPS, else the CPU), or one such as "cpu" or "cuda:1". With "auto", a
             module of your own stays where it is.
         scheduler: a Dask address or client. Its workers must see the images and weights under the same paths.
@@ -65,6 +67,7 @@ def apply_detector(
             detector, such as OWL-ViT, needs them, and searches for them. Underscores become spaces in its prompts.
         categories: the names of the class numbers that your own or an "hf:" model gives, as a dict or a list.
         prompt: for an open-vocabulary "hf:" model, the sentence with {} where the class goes. By default, the name.
+        every: for videos, run on the first frame and on every nth after it. Audits leave the others out.
         batch_size: how many images run together, by default 4 on a CPU and 64 on a GPU.
         image_size: the network's input size, by default the model's own.
         half: run in half precision. On a CPU it has no effect.
@@ -83,8 +86,7 @@ def apply_detector(
         >>> rest.already_done, rest.processed, rest.provenance["model"]
         (1, 3, 'yolov5mu.pt')
     """
-    samples = views.as_source(samples, None)
-    writing.check_field_name(label_field, GROUND_TRUTH)
+    samples, name, of_frames = model_setup.images_or_frames("apply_detector", samples, label_field, every, scheduler)
     model_setup.check_batch_size(batch_size)
     if isinstance(image_size, Real) and image_size < 0:
         raise FairnessError(f"image_size is {image_size!r}. Give a number of pixels, such as 640.")
@@ -109,9 +111,11 @@ def apply_detector(
             null_keys=record.null_keys | {"kept_classes"},
         )
         model_setup.warn_of_unused(settings, record)
-        place = Place.of_detections(samples, label_field)
+        place = Place.of_detections(samples, name, of_frames=of_frames)
         size = batch_size or engines.usual_batch(engine, on_cpu=4, on_gpu=64)
-        run = model_runs.run(samples, place, engine, record, batch_size=size, overwrite=overwrite, progress=progress)
+        run = model_runs.run(
+            samples, place, engine, record, batch_size=size, overwrite=overwrite, progress=progress, every=every
+        )
     model_setup.caution_if_continued(run, back_end)
     return run
 
@@ -164,7 +168,7 @@ def apply_clip(
         >>> dataset.values("ground_truth.detections.clip", unwind=True)
         ['red', 'blue', 'red', 'blue', 'red', 'red']
     """
-    samples = views.as_source(samples, patches_field)
+    samples = views.images_for("apply_clip", samples, patches_field)
     writing.check_field_name(label_field, GROUND_TRUTH, "class2", "person_id")
     model_setup.check_batch_size(batch_size)
     behind_zoo_name = zoo_names.zero_shot_classifier_behind(model)

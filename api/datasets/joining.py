@@ -4,14 +4,16 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from fiftyone_fairness.api.layouts import TableReading
+from fiftyone_fairness.core.fields import FRAMES
 from fiftyone_fairness.core.memory import no_garbage_collection
 from fiftyone_fairness.core.records import GROUND_TRUTH
 from fiftyone_fairness.core.values import fold_name
 from fiftyone_fairness.loaders import joins, people_table
 from fiftyone_fairness.loaders.attribute_columns import Spread
 from fiftyone_fairness.loaders.reader import TableSource, read_table
-from fiftyone_fairness.store import reading, schema, views, writing
+from fiftyone_fairness.store import private, reading, schema, views, writing
 from fiftyone_fairness.store.database import reporting_lost_connection
+from fiftyone_fairness.store.frames import Frames
 from fiftyone_fairness.store.places import Place, Target, targets_of
 from fiftyone_fairness.store.private import Samples
 
@@ -87,7 +89,12 @@ def add_attributes(
     """
     options = TableReading(attributes, one_hot, votes, lists, unknown, bins, sheet, encoding, separator, decimal)
     layout = options.applied_to(people_table.Layout())
-    samples = views.as_source(samples, gt_field)
+    schema.check_samples(samples)
+    given = samples
+    samples = views.every_slice(views.as_source(samples, gt_field))
+    frame_field = FRAMES + gt_field.removeprefix(FRAMES)
+    if not samples.has_field(gt_field) and frame_field in schema.describe(private.root(samples)).frame_fields:
+        gt_field = frame_field
     rows = read_table(table, [on, *people_table.KNOWN_COLUMNS, *(attributes or ())], layout.reading)
     if fold_name(on) in map(fold_name, people_table.IMAGE_COLUMNS):
         key_column = rows.require(on, *people_table.IMAGE_COLUMNS)
@@ -100,7 +107,11 @@ def add_attributes(
         images = reading.read_images(samples, None)
         join = joins.by_file(rows, key_column, images)
     else:
-        images = reading.read_images(samples, gt_field, [] if person_key == _LABEL_ID else [person_key])
+        keys = [] if person_key == _LABEL_ID else [person_key]
+        if private.is_frame_path(private.root(samples), gt_field):
+            images = reading.read_frames(Frames(given), gt_field, keys)
+        else:
+            images = reading.read_images(samples, gt_field, keys)
         join = joins.by_person(rows, key_column, images, person_key)
 
     columns = joins.attribute_columns(rows, key_column, layout)

@@ -6,13 +6,14 @@ from pathlib import Path
 import fiftyone as fo
 
 from fiftyone_fairness.api.datasets import loading
+from fiftyone_fairness.core.memory import no_garbage_collection
 from fiftyone_fairness.core.progress import Progress
 from fiftyone_fairness.core.values import fold_name
 from fiftyone_fairness.errors import FairnessError, no_such
-from fiftyone_fairness.loaders import bdd, drafts, files, formats, label_studio
+from fiftyone_fairness.loaders import bdd, drafts, files, formats, label_studio, mot_labels
 from fiftyone_fairness.loaders.drafts import Drafts, Request
 from fiftyone_fairness.loaders.files import PathLike
-from fiftyone_fairness.store import datasets
+from fiftyone_fairness.store import datasets, video_datasets
 from fiftyone_fairness.store.database import reporting_lost_connection
 from fiftyone_fairness.store.importers import any_type, cvat, voc, yolo
 
@@ -49,13 +50,14 @@ def import_dataset(
     """Load YOLO, Pascal VOC, CVAT, BDD100K, Label Studio or other labels into a persistent dataset.
 
     The objects go into `ground_truth` with their attributes, and an image's attributes become sample fields.
+    MOTChallenge's sequences become videos if each has a video file, and else images that have a `frame_number`.
 
     Args:
         path: the label file, such as `data.yaml`, or the dataset's folder.
         name: the dataset's name, by default that of the folder and of the file.
-        format: "yolo", "voc", "cvat", "bdd", "label_studio", "coco", "table", or any of FiftyOne's dataset types, such
-            as "KITTIDetectionDataset". By default it is recognised from the files.
-        images: the folder of the photos, if they are not with the labels.
+        format: "yolo", "voc", "cvat", "bdd", "label_studio", "coco", "table", "mot", or any of FiftyOne's dataset
+            types, such as "KITTIDetectionDataset". By default it is recognised from the files.
+        images: the folder of the photos or videos, if they are not with the labels.
         split: load only this part, such as "val", of YOLO, VOC or CVAT labels that have several.
         overwrite: replace a dataset of that name, once the new one is whole.
         progress: True for a bar, False for none, or a function of the share done and a label.
@@ -80,6 +82,8 @@ def import_dataset(
         return loading.create(name, overwrite, progress, lambda: drafts.finish(read(request), split, progress))
     if split is not None:
         raise FairnessError(f"{given.name} is in a format that has no splits. Give the path of the split itself.")
+    if labels.format == formats.MOT:
+        return _load_mot(labels.path, folder, name, overwrite, progress)
     if labels.format in _LOADERS:
         return _load_with_its_loader(labels, folder, name, overwrite, progress)
     return datasets.build(
@@ -103,6 +107,16 @@ def _find_labels(path: Path, stated: str | type | None) -> formats.Labels:
         if fold_name(spelling) == fold_name(asked):
             return formats.find(path, label_format)
     raise no_such("format", asked, format_titles())
+
+
+def _load_mot(path: Path, folder: Path | None, name: str, overwrite: bool, progress: Progress) -> fo.Dataset:
+    with no_garbage_collection():
+        content = mot_labels.read(path, folder, progress)
+        if isinstance(content, list):
+            return datasets.build(
+                name, lambda dataset: video_datasets.fill(dataset, content, progress), overwrite=overwrite
+            )
+        return datasets.create(name, content, overwrite=overwrite, progress=progress)
 
 
 def _load_with_its_loader(

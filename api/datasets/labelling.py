@@ -55,7 +55,9 @@ class PlanHome:
 
     @property
     def _home(self) -> homes.DatasetHome:
-        return homes.of(self.audit)
+        home = homes.of(self.audit)
+        home.refuse_frames("A label plan")
+        return home
 
     @property
     def _field(self) -> str:

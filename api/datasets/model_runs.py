@@ -1,6 +1,7 @@
 """Running a loaded model over samples, and storing what it predicts."""
 
-from collections.abc import Callable, Sequence
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,10 +10,13 @@ from fiftyone_fairness.core.progress import Progress, track
 from fiftyone_fairness.core.provenance import Provenance
 from fiftyone_fairness.core.records import Label, StoredImage
 from fiftyone_fairness.errors import FairnessError, counted, listing, warn
+from fiftyone_fairness.models import video_frames
 from fiftyone_fairness.models.base import Job
 from fiftyone_fairness.models.engines import Engine
 from fiftyone_fairness.models.runner import Done, batches
-from fiftyone_fairness.store import reading
+from fiftyone_fairness.models.video_frames import VideoJob
+from fiftyone_fairness.store import private, reading
+from fiftyone_fairness.store.frames import Frames, frame_key
 from fiftyone_fairness.store.places import Place, Target
 from fiftyone_fairness.store.predictions import PredictionChange, PredictionField
 from fiftyone_fairness.store.private import Samples
@@ -20,6 +24,7 @@ from fiftyone_fairness.store.private import Samples
 # What may differ between two runs into one field.
 _INCIDENTAL = ("created", "device", "library", "revision", "unreadable")
 _MOST_RECORDED_PATHS = 1000
+_MOST_NAMED_VIDEOS = 6
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class PredictionRun:
         already_done: the images that an earlier run of the same model had covered.
         unreadable: why each skipped image could not be read, by path. Its people are left out of audits.
         provenance: the model and settings, as recorded on the field.
+        unit: what was counted: "image" or, for videos, "frame". `unreadable` then names whole videos.
     """
 
     label_field: str
@@ -39,6 +45,22 @@ class PredictionRun:
     already_done: int
     unreadable: dict[str, str]
     provenance: dict[str, Any]
+    unit: str = dataclasses.field(default="image", repr=False)
+
+
+@dataclass(frozen=True)
+class _Work:
+    """What is still to be predicted.
+
+    Attributes:
+        targets: whose values the run replaces.
+        results: runs the model.
+    """
+
+    targets: list[Target]
+    n_waiting: int
+    n_done: int
+    results: Callable[[], Iterator[Done]]
 
 
 def run(
@@ -50,16 +72,24 @@ def run(
     batch_size: int,
     overwrite: bool,
     progress: Progress,
+    every: int = 1,
+    before_writing: Callable[[], object] = bool,
 ) -> PredictionRun:
-    """Predict for the samples or people that have no prediction yet, or with `overwrite` for all of them."""
+    """Predict for the samples, frames or people that have no prediction yet, or with `overwrite` for all of them.
+
+    Args:
+        before_writing: called once nothing can refuse the run any more, and before the field changes.
+    """
     field = PredictionField(place)
     if not overwrite:
         _require_same_model(field, record)
     same_model = field.earlier is not None and not _differences(field.earlier, record)
 
-    images = {image.id: image for image in reading.read_images(samples, place.gt_field)}
-    jobs = _jobs(list(images.values()), place, set() if overwrite else field.holders, record.alteration)
-    targets = [target for job in jobs for target in _targets(job)]
+    if place.of_frames:
+        work = _of_frames(samples, field.holders, engine, record, batch_size, every=every, overwrite=overwrite)
+    else:
+        work = _of_images(samples, place, set() if overwrite else field.holders, engine, record, batch_size)
+    targets = work.targets
     if field.earlier is not None and same_model and not field.holders.issubset(targets):
         record = replace(record, created=field.earlier.created)
 
@@ -72,25 +102,78 @@ def run(
         def store(done: Done) -> None:
             unreadable.update(done.unreadable)
             predictions = _predictions(done, unreadable)
+            if predictions and not must_wait and not change.written:
+                before_writing()
             change.add_predictions(predictions)
             if predictions and not must_wait:
                 change.store_so_far()
 
-        processed = _predict(engine, jobs, batch_size, store, f"Running {record.model}", progress)
+        processed = _predict(work, store, f"Running {record.model}", progress)
         if change.replaced() and not change.written:
             raise FairnessError(
                 f"No image could be read, so {place.path} stays as it is: {listing(unreadable.values())}"
             )
         if unreadable:
             change.note_unreadable(list(unreadable)[:_MOST_RECORDED_PATHS])
+        if must_wait:
+            before_writing()
         change.finish(everyone_answered=True)
 
+    if place.of_frames:
+        return _run_of_frames(
+            samples, PredictionRun(place.path, processed, work.n_done, unreadable, change.record.to_json(), "frame")
+        )
     if unreadable:
         skipped = counted(len(unreadable), "image")
         warn(f"Skipped {skipped}, which audits will leave out: {listing(unreadable.values())}")
+    return PredictionRun(place.name, processed, work.n_done, unreadable, change.record.to_json())
+
+
+def _run_of_frames(samples: Samples, run: PredictionRun) -> PredictionRun:
+    if run.unreadable:
+        problems = " ".join(list(run.unreadable.values())[:_MOST_NAMED_VIDEOS])
+        warn(
+            f"Could not read all of {counted(len(run.unreadable), 'video')}, and audits leave the rest out. {problems}"
+        )
+    # A view of frames is a copy, which would not show what has been written.
+    if private.shows_frames(samples):
+        samples.reload()
+    return run
+
+
+def _of_images(
+    samples: Samples, place: Place, done: set[Target], engine: Engine, record: Provenance, batch_size: int
+) -> _Work:
+    images = {image.id: image for image in reading.read_images(samples, place.gt_field)}
+    jobs = _jobs(list(images.values()), place, done, record.alteration)
+    targets = [target for job in jobs for target in _targets(job)]
     # An image of nobody gets no job from a classifier of people, and was not done before either.
-    already_done = len(_jobs(list(images.values()), place, set(), record.alteration)) - len(jobs)
-    return PredictionRun(place.name, processed, already_done, unreadable, change.record.to_json())
+    n_done = len(_jobs(list(images.values()), place, set(), record.alteration)) - len(jobs)
+    return _Work(targets, len(jobs), n_done, lambda: engine.run(batches(jobs, batch_size)))
+
+
+def _of_frames(
+    samples: Samples,
+    holders: set[Target],
+    engine: Engine,
+    record: Provenance,
+    batch_size: int,
+    *,
+    every: int,
+    overwrite: bool,
+) -> _Work:
+    jobs, targets, n_done = [], [], 0
+    for video in Frames(samples).videos():
+        keys = {number: frame_key(video.id, number) for number in video.numbers}
+        wanted = [number for number in keys if (number - 1) % every == 0]
+        waiting = [number for number in wanted if overwrite or Target(keys[number]) not in holders]
+        n_done += len(wanted) - len(waiting)
+        # A new run also takes away what an earlier one left on the frames that it passes over.
+        targets += [Target(keys[number]) for number in (keys if overwrite else waiting)]
+        if waiting or not keys:
+            jobs.append(VideoJob(video.path, waiting, [keys[number] for number in waiting]))
+    n_waiting = sum(len(job.numbers) for job in jobs)
+    return _Work(targets, n_waiting, n_done, lambda: video_frames.run(engine, jobs, batch_size, record.alteration))
 
 
 def _require_same_model(field: PredictionField, record: Provenance) -> None:
@@ -151,14 +234,12 @@ def _predictions(done: Done, unreadable: dict[str, str]) -> dict[Target, list[La
     return predictions
 
 
-def _predict(
-    engine: Engine, jobs: list[Job], batch_size: int, store: Callable[[Done], None], label: str, progress: Progress
-) -> int:
+def _predict(work: _Work, store: Callable[[Done], None], label: str, progress: Progress) -> int:
     """Run the jobs, and count those that gave a result. Each batch is stored while the model runs on the next."""
     processed = 0
-    with ThreadPoolExecutor(1) as writer, track(progress, label, len(jobs)) as advance:
+    with ThreadPoolExecutor(1) as writer, track(progress, label, work.n_waiting) as advance:
         storing: Future[None] | None = None
-        for done in engine.run(batches(jobs, batch_size)):
+        for done in work.results():
             processed += len(done.results)
             advance(len(done.results) + len(done.unreadable))
             if storing is not None:

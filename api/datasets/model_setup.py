@@ -12,12 +12,15 @@ from typing import Any
 from fiftyone_fairness.api.arguments import now
 from fiftyone_fairness.api.datasets.model_runs import PredictionRun
 from fiftyone_fairness.core import alterations
+from fiftyone_fairness.core.dataset_scenes import FRAME_NUMBER
+from fiftyone_fairness.core.fields import FRAMES
 from fiftyone_fairness.core.provenance import Provenance
+from fiftyone_fairness.core.records import GROUND_TRUTH
 from fiftyone_fairness.errors import FairnessError, no_such, warn
 from fiftyone_fairness.models.base import BackEnd, ClassifierSettings, DetectorSettings
 from fiftyone_fairness.models.clip import ClipSettings
 from fiftyone_fairness.models.engines import Engine
-from fiftyone_fairness.store import schema
+from fiftyone_fairness.store import schema, views, writing
 from fiftyone_fairness.store.private import Samples
 
 Settings = DetectorSettings | ClassifierSettings | ClipSettings
@@ -101,6 +104,33 @@ def expecting_weights(digest: str | None) -> Iterator[None]:
         yield
     finally:
         _expected_weights.reset(token)
+
+
+def images_or_frames(
+    who: str, samples: Samples, label_field: str, every: object, scheduler: Any
+) -> tuple[Samples, str, bool]:
+    """What a model of whole pictures is to run on, the name of its field there, and whether that is of frames."""
+    check_every(every)
+    if not views.means_frames(samples, label_field):
+        images = views.images_for(who, samples, None)
+        writing.check_field_name(label_field, GROUND_TRUTH)
+        if every != 1:
+            raise FairnessError("every= picks frames of videos, and these samples are images. Leave it out.")
+        return images, label_field, False
+    if scheduler is not None:
+        raise FairnessError("Dask workers do not run on videos. Leave scheduler out.")
+    return samples, name_of_frame_field(label_field, GROUND_TRUTH), True
+
+
+def name_of_frame_field(label_field: str, gt_field: str) -> str:
+    name = label_field.removeprefix(FRAMES) if isinstance(label_field, str) else label_field
+    writing.check_field_name(name, gt_field.removeprefix(FRAMES), FRAME_NUMBER)
+    return name
+
+
+def check_every(every: object) -> None:
+    if not isinstance(every, Integral) or int(every) < 1:
+        raise FairnessError(f"every is {every!r}. Give a whole number of 1 or more.")
 
 
 def check_batch_size(batch_size: object) -> None:

@@ -53,6 +53,7 @@ class Embeddings:
 
 def box_field(audit: Audit) -> str | None:
     """The field of an audit's boxes, or None if its rows are whole images."""
+    homes.of(audit).refuse_frames("The search for slices")
     field = audit.record.rows_field or audit.record.gt_field
     return field if schema.kind_of(homes.of(audit).dataset, str(field)) in OBJECTS else None
 

@@ -10,6 +10,7 @@ from fiftyone_fairness.api import workflows as workflow_tools
 from fiftyone_fairness.api.datasets import targets
 from fiftyone_fairness.api.ui import audit_cache
 from fiftyone_fairness.core import fields, output_files
+from fiftyone_fairness.core.dataset_scenes import FRAME_NUMBER
 from fiftyone_fairness.core.fields import Fields
 from fiftyone_fairness.core.records import MASKS
 from fiftyone_fairness.errors import FairnessError
@@ -31,10 +32,11 @@ SUGGESTED_DETECTORS = (
     "hf:facebook/detr-resnet-50",
     "hf:google/owlvit-base-patch32",
 )
-_LABEL_KINDS = (*fields.OBJECTS, fields.CLASSIFICATION, fields.CLASSIFICATIONS, fields.REGRESSION)
+_LABEL_KINDS = (*fields.OBJECTS, fields.CLASSIFICATION, fields.CLASSIFICATIONS, fields.REGRESSION, *fields.WHOLE_MASKS)
 _NAME_OF_AN_OUTPUT = re.compile(r"pred|score|prob|conf|logit|estimat|output|model|guess|_hat$", re.IGNORECASE)
+_NAME_OF_A_TRUTH = re.compile(r"truth|true|\bgt\b|^gt_|_gt$", re.IGNORECASE)
 # A form is drawn anew at every keystroke, so it looks at the first samples only.
-_SAMPLES_FOR_MASKS, _SAMPLES_FOR_LABELS = 200, 2000
+_SAMPLES_FOR_MASKS, _SAMPLES_FOR_LABELS, _VIDEOS_FOR_LABELS = 200, 2000, 5
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def truths_to_evaluate(samples: Samples) -> list[str]:
     """The label fields, and then the plain fields for which there is a prediction."""
     described = schema.describe(samples)
     plain = [name for name in _truths(described, fields.VALUE) if described.predictions_for(name)]
-    return _truths(described, *_LABEL_KINDS) + plain
+    return _truths(described, *_LABEL_KINDS) + [name for name in plain if name != fields.FRAMES + FRAME_NUMBER]
 
 
 def to_evaluate(samples: Samples, gt_field: str | None) -> list[str]:
@@ -113,6 +115,15 @@ def all_fields(samples: Samples) -> list[str]:
     return [*schema.describe(samples).names, "filepath"]
 
 
+def has_videos(samples: Samples) -> bool:
+    return bool(schema.describe(samples).frame_fields)
+
+
+def has_frames(samples: Samples) -> bool:
+    """Whether the samples are videos, or images that are the frames of some."""
+    return has_videos(samples) or samples.has_field(FRAME_NUMBER)
+
+
 def vector_fields(samples: Samples) -> list[str]:
     return schema.vector_fields(samples)
 
@@ -139,15 +150,15 @@ def prediction_fields(samples: Samples, gt_field: str) -> list[str]:
 def attributes(samples: Samples, gt_field: str) -> list[str]:
     """The declared attributes of the people and of their samples."""
     described = schema.describe(samples)
-    names = dict.fromkeys([*described.label_attributes.get(gt_field, ()), *described.sample_attributes])
-    outputs = {gt_field, *described.model_outputs(gt_field)}
+    names = dict.fromkeys([*described.label_attributes.get(gt_field, ()), *described.attributes_beside(gt_field)])
+    outputs = {gt_field.removeprefix(fields.FRAMES), *described.model_outputs(gt_field)}
     return [name for name in names if name not in outputs and _could_be_attribute(described, gt_field, name)]
 
 
 def field_in_use(samples: Samples, name: str, gt_field: str) -> FieldInUse | None:
     """The field of the samples, or else the attribute of the people, that has this name and holds values."""
     described = schema.describe(samples)
-    for path in (name, f"{described.label_path(gt_field)}.{name}"):
+    for path in (name, fields.FRAMES + name.removeprefix(fields.FRAMES), f"{described.label_path(gt_field)}.{name}"):
         if path in described.paths and writing.in_use(samples, path):
             recorded = provenance.read(samples, path)
             return FieldInUse(path) if recorded is None else FieldInUse(path, recorded.model, recorded.imported)
@@ -176,7 +187,9 @@ def predicted_labels(samples: Samples, field: str) -> list[str]:
     recorded = provenance.read(samples, field)
     if recorded is not None and recorded.classes:
         return list(recorded.classes)
-    return samples.limit(_SAMPLES_FOR_LABELS).distinct(f"{field}.detections.label")
+    n_samples = _VIDEOS_FOR_LABELS if field.startswith(fields.FRAMES) else _SAMPLES_FOR_LABELS
+    media_type = "video" if field.startswith(fields.FRAMES) else None
+    return views.every_slice(samples, media_type).limit(n_samples).distinct(f"{field}.detections.label")
 
 
 def classes(samples: Samples, field: str) -> list[str]:
@@ -223,6 +236,8 @@ def _looks_annotated(samples: Samples, described: Fields, name: str) -> bool:
     # A predicted number or class often has no confidence, and then only its name tells it from a true one.
     if kind not in fields.OBJECTS and _NAME_OF_AN_OUTPUT.search(name):
         return False
+    if kind in fields.WHOLE_MASKS:
+        return bool(_NAME_OF_A_TRUTH.search(name))
     if kind == fields.VALUE:
         return True
     return not writing.in_use(samples, f"{described.label_path(name)}.confidence", among=_SAMPLES_FOR_LABELS)

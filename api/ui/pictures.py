@@ -10,7 +10,7 @@ from fiftyone_fairness.analysis.evidence import pairs
 from fiftyone_fairness.api.audit import Audit, GroupSpec
 from fiftyone_fairness.api.datasets import homes
 from fiftyone_fairness.core import images, masks
-from fiftyone_fairness.errors import FairnessError
+from fiftyone_fairness.errors import FairnessError, warn
 from fiftyone_fairness.store import reading, views
 
 _SIDE = 240
@@ -52,6 +52,9 @@ def of_missed(audit: Audit, group: GroupSpec, concept: Any, most: int) -> list[b
     if isinstance(table.evidence, pairs.PairEvidence):
         _, pictured = of_pairs(audit, group, "both", most // 2)
         return [jpeg for pair in pictured for jpeg in pair.jpegs if jpeg]
+    if homes.of(audit).is_of_frames:
+        warn("Pictures are not taken from videos, so the report shows none. Use audit.view() to see the clips.")
+        return []
     missed = table.select(group, concept) & table.missed
     shown = table.evidence.shown(table, missed & (np.cumsum(missed) <= most), False)
     view = homes.of(audit).view(shown, patches=False, beside={})

@@ -26,6 +26,11 @@ class Selection:
         """Whether its tiles are people rather than images. Some tasks have only images to show."""
         return self.view is not None and private.is_generated(self.view)
 
+    @property
+    def is_video(self) -> bool:
+        """Whether it holds videos, so that its patches are clips."""
+        return self.view is not None and self.view.media_type == "video"
+
 
 def stages_of(view: Samples) -> str:
     """The JSON from which the App makes the view."""

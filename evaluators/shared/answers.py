@@ -61,7 +61,8 @@ class ClassScores(NamedTuple):
 
 
 def are_answers(kinds_of_fields: fields.Kinds) -> bool:
-    return kinds_of_fields.prediction not in fields.OBJECTS
+    has_masks = any(kind in kinds_of_fields for kind in fields.WHOLE_MASKS)
+    return kinds_of_fields.prediction not in fields.OBJECTS and not has_masks
 
 
 def read(rows: SceneRows, options: AnswerOptions) -> Answers:

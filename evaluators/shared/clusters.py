@@ -1,4 +1,7 @@
-"""Rows that repeat a person are one cluster: the subject, else the track, else the video, else the image."""
+"""Rows that repeat a person are one cluster: the subject, else the track, else the video, else the image.
+
+The cameras of a rig see the same people under different track ids. So there, only a subject parts a group's rows.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,6 +27,7 @@ _IMAGES = ("image_id", "image", "filename", "filepath", "image_name", "image_pat
 NAMES_OF_IDS = (*_SUBJECTS, *_TRACKS, *_PERHAPS_SUBJECTS, *_PERHAPS_TRACKS, *_VIDEOS)
 """The usual names of what joins the rows of several images."""
 _TAKES = ("video", "sample_id")
+_VIDEO_OR_GROUP = "video or group"
 # Trackers give -1 to a box that they could not follow.
 _NO_ID = UNKNOWN_WORDS | {"-1", "none"}
 
@@ -53,13 +57,15 @@ class Ids:
     Attributes:
         names: every column's name. `cells` reads one, with a cell for each row.
         images: a code for each row's image or, where that is unknown, for the row itself.
-        takes: each row's video or group of cameras, where the store knows that.
+        takes: each row's video, where the store knows that.
+        groups: in a grouped dataset, each row's group.
     """
 
     names: Collection[str]
     cells: Callable[[str], Sequence[Any]]
     images: Ints
     takes: Sequence[Any] | None = None
+    groups: Sequence[Any] | None = None
 
     def find(self, usual: Iterable[str], taken: Collection[str] = ()) -> list[str]:
         spelled = {fold_name(name): name for name in self.names if name not in taken}
@@ -67,17 +73,18 @@ class Ids:
 
     def codes(self, name: str) -> Ints:
         """-1 where a row has no id. A track's number is only unique within its video."""
-        codes = _codes(self.cells(name))
+        codes = id_codes(self.cells(name))
         videos = self.video_codes()
         if videos is None or not _is_one_of(name, (*_TRACKS, *_PERHAPS_TRACKS)):
             return codes
         return np.where(codes < 0, -1, pd.factorize(codes * (videos.max() + 2) + videos + 1)[0])
 
     def video_codes(self) -> Ints | None:
+        """The videos that a rig shot together count as one."""
         if self.takes is not None:
-            return _codes(self.takes)
+            return id_codes(self.takes if self.groups is None else self.groups)
         columns = self.find(_VIDEOS)
-        return _codes(self.cells(columns[0])) if columns else None
+        return id_codes(self.cells(columns[0])) if columns else None
 
 
 def named(ids: Ids, subject: str) -> Clusters:
@@ -86,19 +93,30 @@ def named(ids: Ids, subject: str) -> Clusters:
         of_people = not _is_one_of(subject, (*_VIDEOS, *_IMAGES))
         return Clusters(_filled(ids.codes(subject), ids.images), subject, of_people)
     videos = ids.video_codes()
+    if videos is None and ids.groups is not None:
+        videos = id_codes(ids.groups)
     if subject in _TAKES and videos is not None:
         return Clusters(_filled(videos, ids.images), subject)
     raise no_such("attribute for the subject", subject, ids.names)
 
 
-def recognised(ids: Ids, attributes: Mapping[str, Attribute], taken: Collection[str]) -> Clusters:
-    """The clusters that the columns' usual names point to. `taken` are columns that serve something else."""
-    clusters = _of_scenes(ids, taken)
-    column = _person_column(ids, attributes, taken)
+def recognised(
+    ids: Ids, attributes: Mapping[str, Attribute], taken: Collection[str], track_ids: str | None = None
+) -> Clusters:
+    """The clusters that the columns' usual names point to. `taken` are columns that serve something else.
+
+    Args:
+        track_ids: where each row is a whole track, the column that tells them apart.
+    """
+    clusters = _joined_by_group(_of_scenes(ids, taken), ids)
+    column = _person_column(ids, attributes, taken) or track_ids
     if column is not None:
         codes = ids.codes(column)
         clusters = Clusters(_filled(codes, clusters.codes), column, of_people=bool((codes >= 0).mean() > 0.5))
-    if clusters.column is not None:
+        if _is_one_of(column, (*_TRACKS, *_PERHAPS_TRACKS)):
+            clusters = _joined_by_group(clusters, ids)
+    has_a_row_each = track_ids is not None and len(np.unique(clusters.codes)) == len(clusters.codes)
+    if clusters.column is not None and not has_a_row_each:
         warn(
             f"Rows that share a value of {clusters.column} count as one cluster, so the intervals rest on "
             f"{len(np.unique(clusters.codes)):,} clusters, not on {len(clusters.codes):,} rows."
@@ -123,7 +141,7 @@ def of_whole_images(ids: Ids, column: str) -> Ints:
     if column in ids.names:
         return _filled(ids.codes(column), ids.images)
     videos = ids.video_codes()
-    return ids.images if videos is None else _filled(videos, ids.images)
+    return _joined_by_group(Clusters(ids.images if videos is None else _filled(videos, ids.images)), ids).codes
 
 
 def linked(clusters: Ints, images: Ints, n_images: int) -> Ints:
@@ -133,10 +151,18 @@ def linked(clusters: Ints, images: Ints, n_images: int) -> Ints:
     return sparse.csgraph.connected_components(links, directed=False)[1][:n_images].astype(np.intp)
 
 
+def _joined_by_group(clusters: Clusters, ids: Ids) -> Clusters:
+    """Clusters that share a group become one."""
+    if ids.groups is None:
+        return clusters
+    groups = _filled(id_codes(ids.groups), ids.images)
+    return Clusters(linked(clusters.codes, groups, int(groups.max(initial=-1)) + 1)[groups], _VIDEO_OR_GROUP)
+
+
 def _of_scenes(ids: Ids, taken: Collection[str]) -> Clusters:
     """By video if there is one, else by image."""
     if ids.takes is not None:
-        return Clusters(_filled(_codes(ids.takes), ids.images), "video or group")
+        return Clusters(_filled(id_codes(ids.takes), ids.images), _VIDEO_OR_GROUP)
     for column in ids.find((*_VIDEOS, *_IMAGES), taken):
         codes = ids.codes(column)
         # A column with a single value, or with few, would leave next to nothing to judge by.
@@ -184,7 +210,8 @@ def _is_one_of(column: str, names: Iterable[str]) -> bool:
     return fold_name(column) in map(fold_name, names)
 
 
-def _codes(cells: Sequence[Any]) -> Ints:
+def id_codes(cells: Sequence[Any]) -> Ints:
+    """A code for each cell, and -1 for one that holds no id."""
     codes, distinct = pd.factorize(np.array([str(cell) for cell in cells], dtype=object))
     is_id = np.array([text.casefold() not in _NO_ID for text in distinct], dtype=bool)
     return np.where(is_id[codes], codes, -1)

@@ -58,6 +58,10 @@ class RowFilter:
             self._maybe_failures |= lacking
         self.drop(lacking, reason)
 
+    def merge_into(self, standing_for_all: Ints) -> None:
+        """Keep only these rows, which stand for the others too, as one box does for its track. Nobody is left out."""
+        self.present = self.present & np.isin(np.arange(len(self.present)), standing_for_all)
+
     def kept(self) -> Ints:
         if not self.present.any():
             reasons = listing(f"{count:,} ({reason})" for reason, count in self._counts.items())
@@ -121,6 +125,11 @@ class SceneRows(RowFilter):
     def ran(self) -> Bools:
         """The images whose predictions count, which are all of them if a missing field means that nobody was found."""
         return np.ones_like(self.scenes.ran) if self.unpredicted == MISSED else self.scenes.ran
+
+    def take_over(self, other: "SceneRows") -> None:
+        """Leave out, for the same reasons, whoever has left another filter of the same labels."""
+        self.present, self.people = other.present.copy(), other.people
+        self._counts, self._reasons = dict(other._counts), other._reasons.copy()
 
     def keep_classes(self, wanted: Bools) -> None:
         """Labels of other classes are not people at all, so they do not count toward anyone's head count either."""

@@ -12,6 +12,7 @@ from fiftyone_fairness.analysis.attributes import Attribute, Ints
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
 from fiftyone_fairness.core.columns import Scenes
+from fiftyone_fairness.core.dataset_scenes import groups_of
 from fiftyone_fairness.core.values import fold_name
 from fiftyone_fairness.errors import no_such, warn
 from fiftyone_fairness.evaluators.options import Options
@@ -48,7 +49,7 @@ class SceneSource:
             np.arange(len(kept) + len(absent) + len(images)), [len(kept), len(kept) + len(absent)]
         )
         of_people = _taken(described.attributes, of_kept)
-        people_clusters = self._clusters(kept, options, of_people, grouping)
+        people_clusters = self._clusters(rows.scenes, kept, options, of_people, grouping, scored.track_ids)
         used_as_ids = {people_clusters.column, options.subject} - set(grouping.names or ())
         people.warn_of_passed_over([name for name in described.passed_over if name not in used_as_ids])
         usable = {name: attribute for name, attribute in described.attributes.items() if name not in used_as_ids}
@@ -80,7 +81,7 @@ class SceneSource:
         )
         _warn_of_unused_bins(options, table_attributes)
         if options.weights is not None:
-            table = weights.from_field(table, self.scenes, kept, scored, options.weights)
+            table = weights.from_field(table, rows.scenes, kept, scored, options.weights)
         return table, scored.unused
 
     def _n_unexplained_images(self, options: Options) -> int:
@@ -101,13 +102,19 @@ class SceneSource:
         return Grouping(self.grouping.names, remembered | asked, options.unknown or (), ignored)
 
     def _clusters(
-        self, kept: Ints, options: Options, described: Mapping[str, Attribute], grouping: Grouping
+        self,
+        scenes: Scenes,
+        kept: Ints,
+        options: Options,
+        described: Mapping[str, Attribute],
+        grouping: Grouping,
+        track_ids: str | None,
     ) -> Clusters:
-        ids = scene_ids(self.scenes, kept)
+        ids = scene_ids(scenes, kept)
         if options.subject is not None:
             return clusters.named(ids, options.subject)
         about_people = {name: attribute for name, attribute in described.items() if not attribute.derived}
-        return clusters.recognised(ids, about_people, [*(grouping.names or ()), *grouping.ignored])
+        return clusters.recognised(ids, about_people, [*(grouping.names or ()), *grouping.ignored], track_ids)
 
     def _with_images(
         self, of_people: Clusters, kept: Ints, images: Ints, scored: TaskScores
@@ -139,12 +146,17 @@ def scene_ids(scenes: Scenes, kept: Ints) -> Ids:
         both = zip(kept.tolist(), images.tolist(), strict=True)
         return [of_images[image] if personal[row] is None else personal[row] for row, image in both]
 
-    takes = None if scenes.takes is None else [scenes.takes[image] for image in images.tolist()]
-    return Ids([*scenes.truth.fields, *scenes.fields], cells, images, takes)
+    def of_their_images(ids: Sequence[str | None] | None) -> list[str | None] | None:
+        return None if ids is None else [ids[image] for image in images.tolist()]
+
+    names = [*scenes.truth.fields, *scenes.fields]
+    return Ids(names, cells, images, of_their_images(scenes.takes), of_their_images(groups_of(scenes)))
 
 
 def image_ids(scenes: Scenes) -> Ids:
-    return Ids(list(scenes.fields), scenes.fields.__getitem__, np.arange(len(scenes.ids)), scenes.takes)
+    return Ids(
+        list(scenes.fields), scenes.fields.__getitem__, np.arange(len(scenes.ids)), scenes.takes, groups_of(scenes)
+    )
 
 
 @dataclass(frozen=True)

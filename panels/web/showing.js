@@ -99,7 +99,7 @@ function legendOf({ attributes }) {
 
 /** With a selection, the toggles say what the grid holds. The server gives null for one that does not apply to it. */
 function Toggles({ selection, mode, changeMode }) {
-  const { missed, patches } = selection?.said ?? mode;
+  const { missed, patches, video } = selection?.said ?? mode;
   return h(
     Fragment,
     null,
@@ -118,8 +118,8 @@ function Toggles({ selection, mode, changeMode }) {
       value: patches ?? false,
       disabled: patches === null,
       options: [
-        [true, "Patches"],
-        [false, "Images"],
+        [true, video ? "Clips" : "Patches"],
+        [false, video ? "Videos" : "Images"],
       ],
       onChange: (next) => changeMode({ patches: next }),
     }),

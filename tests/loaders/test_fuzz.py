@@ -14,7 +14,7 @@ def test_garbled_files_end_in_a_result_or_a_fairness_error_within_the_caps(tmp_p
 
     read, refused = map(int, python(code, cwd=Path(__file__).parent.parent).split())
 
-    assert read + refused == 18 * 120
+    assert read + refused == 20 * 120
     assert min(read, refused) > 100
 
 

@@ -14,12 +14,25 @@ import pandas as pd
 import fiftyone_fairness as fof
 from fiftyone_fairness.core import rle
 from fiftyone_fairness.core.records import StoredImage
-from fiftyone_fairness.loaders import bdd, boxes, coco, drafts, facet, fit, formats, label_studio, people_table, results
+from fiftyone_fairness.loaders import (
+    bdd,
+    boxes,
+    coco,
+    drafts,
+    facet,
+    fit,
+    formats,
+    label_studio,
+    mot,
+    mot_labels,
+    people_table,
+    results,
+)
 from fiftyone_fairness.loaders.presets import PRESETS
 from fiftyone_fairness.loaders.reader import read_table
 from fiftyone_fairness.store.importers import cvat, voc, yolo
 from fiftyone_fairness.synthetic import writer
-from support import exports
+from support import exports, footage
 from support.scene import IDS, SIZES, Scene
 
 JUNK = [
@@ -172,7 +185,17 @@ def targets(folder):
     more_shapes = '<polygon label="dog" points="0,0;10,0;0,10"/><tag label="night"/></image>'
     cvat_xml.write_text(cvat_xml.read_text().replace("</image>", more_shapes, 1))
     one_file_each = {cvat_xml: cvat.read, exports.bdd(scene): bdd.read, exports.label_studio(scene): label_studio.read}
+    sequences, tracker = footage.write_mot(folder / "videos", ["north"], as_images=True)
+    frames = [StoredImage(str(number), f"north_{number}.jpg", 200, 100) for number in range(12)]
+
+    def tracked(path):
+        positions = {"north": {number + 1: number for number in range(12)}}
+        read = mot.to_results({"north": mot.read_rows(path, path.name)}, positions, path.name, results.Stated())
+        return fit.to_labels(read, frames, {}, None, True)
+
     return {
+        sequences / "north/gt/gt.txt": lambda _: mot_labels.read(formats.find(sequences).path, None, False),
+        tracker / "north.txt": tracked,
         yolo_yaml: labelled(yolo.read, yolo_yaml),
         outlines: labelled(yolo.read, yolo_yaml),
         voc_folder / "Annotations/park.xml": labelled(voc.read, voc_folder),

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 import fiftyone_fairness as fof
+from support import footage
 
 NORTH, SOUTH = "north", "south"
 _SIZE = 100
@@ -60,7 +61,8 @@ class Case:
         return "-".join(filter(None, (self.task, self.source, self.variant)))
 
     def start(self, people):
-        return {"dataset": DatasetTrial, "table": TableTrial, "pairs": PairTrial}[self.source](self, people)
+        on_dataset = VideoTrial if self.task == "tracks" else DatasetTrial
+        return {"dataset": on_dataset, "table": TableTrial, "pairs": PairTrial}[self.source](self, people)
 
 
 class Trial:
@@ -137,6 +139,27 @@ class DatasetTrial(Trial):
         return self.evaluate(self.write(says), **options)
 
 
+class VideoTrial(DatasetTrial):
+    """A video of two frames for each row."""
+
+    def _new_dataset(self):
+        rows = zip(self.people.itertuples(), self.truths(), strict=True)
+        return footage.dataset_of(
+            [
+                {"site": row.site, "subject_id": row.subject_id, "frames": [{"ground_truth": each} for each in frames]}
+                for row, frames in rows
+            ]
+        )
+
+    def write(self, says):
+        model = (self.case.prediction, tuple(says))
+        if model not in self._pred_fields:
+            self._pred_fields[model] = f"frames.model_{len(self._pred_fields)}"
+            of_videos = [frames or [None, None] for frames in self.predictions(says)]
+            self.dataset.set_values(self._pred_fields[model], of_videos)
+        return self._pred_fields[model]
+
+
 def _fiftyone():
     """Imported late, as cases are listed before the tests' database is started."""
     import fiftyone
@@ -155,6 +178,37 @@ def _detections(row, says):
     confidence = 0.6 + row.number % 7 / 20
     box = fo.Detection(label="person", bounding_box=_BOX, keypoints=_POSE, confidence=confidence)
     return fo.Detections(detections=[box] if says else [])
+
+
+def _track(row):
+    """A crowd has no track, and each of its boxes is counted, so it shows in one frame only."""
+    first, second = (footage.box(_BOX, index=1, iscrowd=not row.labelled) for _ in range(2))
+    return [[first] if row.positive else [], [second] if row.positive and row.labelled else []]
+
+
+def _tracked(row, says):
+    return [_detections(row, says) for _ in range(2)]
+
+
+def _mask(says):
+    mask = np.zeros((_SIZE, _SIZE), dtype=np.uint8)
+    mask[10:90, 10:50] = says
+    return _fiftyone().Segmentation(mask=mask)
+
+
+def _true_mask(row):
+    return _mask(row.positive) if row.labelled else None
+
+
+def _predicted_mask(_row, says):
+    return _mask(says)
+
+
+def _masked_person(row):
+    people = _person(row)
+    for person in people.detections:
+        person.mask = np.ones((80, 40), dtype=bool)
+    return people
 
 
 def _yes_or_no(row, says=None):
@@ -233,6 +287,9 @@ CASES = (
     _detector("detection"),
     _detector("open_vocabulary"),
     _detector("keypoints"),
+    Case("tracks", "dataset", _track, _tracked, is_detector=True, silence_means_no=True),
+    Case("segmentation", "dataset", _true_mask, _predicted_mask, variant="images", silence_means_no=True),
+    Case("segmentation", "dataset", _masked_person, _predicted_mask, {}, "people", True, silence_means_no=True),
     Case("classification", "dataset", _TRUE_CLASS, _PREDICTED_CLASS, variant="classes"),
     Case("classification", "dataset", _as_class(_yes_or_no), _score, variant="score"),
     Case("multilabel", "dataset", _as_classes(_true_items), _as_classes(_predicted_items)),

@@ -1,0 +1,133 @@
+"""The masks of a collection's scenes, fetched one image at a time, so that memory does not grow with them."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from bson import ObjectId
+
+from fiftyone_fairness.core import fields
+from fiftyone_fairness.core.fields import Fields
+from fiftyone_fairness.core.masks import Box, Mask
+from fiftyone_fairness.core.progress import Progress, track
+from fiftyone_fairness.core.whole_masks import SceneMasks, Targets, WholeMask
+from fiftyone_fairness.store import selecting
+from fiftyone_fairness.store.label_reader import MASK_KEYS, dig
+from fiftyone_fairness.store.origins import Origin
+from fiftyone_fairness.store.private import Document
+
+_IDS_AT_ONCE = 2000
+
+
+class StoredMasks:
+    """A `MaskSource` for the scenes with these ids.
+
+    Args:
+        true_masks: where the ground truth is people, the field that holds the true masks of their images, if any.
+    """
+
+    def __init__(
+        self,
+        origin: Origin,
+        ids: Sequence[str],
+        described: Fields,
+        gt_field: str,
+        pred_field: str,
+        true_masks: str | None,
+        progress: Progress,
+    ) -> None:
+        self._origin = origin
+        self._ids = ids
+        self._progress = progress
+        self._pred_field = pred_field
+        self.has_people = described.kind_of(gt_field) not in fields.WHOLE_MASKS
+        self._true_field = true_masks if self.has_people else gt_field
+        self._people_path = described.label_path(gt_field) if self.has_people else None
+
+    @property
+    def true_targets(self) -> Targets:
+        return self._targets(self._true_field)
+
+    @property
+    def predicted_targets(self) -> Targets:
+        return self._targets(self._pred_field)
+
+    def __iter__(self) -> Iterator[SceneMasks]:
+        positions = {scene_id: position for position, scene_id in enumerate(self._ids)}
+        paths = self._mask_fields()
+        if self._people_path is not None:
+            paths += [f"{self._people_path}.{key}" for key in ("_id", "bounding_box", *MASK_KEYS)]
+        with track(self._progress, "Comparing masks", len(self._ids)) as advance:
+            for document in self._documents(selecting.projections(paths)):
+                yield SceneMasks(
+                    image=positions[str(document["_id"])],
+                    truth=None if self._true_field is None else _whole_mask(dig(document, self._true_field)),
+                    prediction=_whole_mask(dig(document, self._pred_field)),
+                    instances={} if self._people_path is None else _instances(dig(document, self._people_path)),
+                )
+                advance(1)
+
+    def digest(self) -> str:
+        """The database hashes the masks that it holds. One on disk is known by its size and its time of change."""
+        paths = [*self._mask_fields(), *filter(None, [self._people_path])]
+        pixels = [f"${path}.{key}" for path in paths for key in ("mask", "map", "range")]
+        files = [f"${path}.{key}" for path in paths for key in ("mask_path", "map_path")]
+        projection = {"$project": {"hash": {"$toHashedIndexKey": {"pixels": pixels}}, "files": files}}
+        marks = [
+            f"{document['_id']} {document['hash']} {_file_marks(document['files'])}"
+            for document in self._documents([projection])
+        ]
+        names = [sorted(map(repr, targets.items())) for targets in (self.true_targets, self.predicted_targets)]
+        return hashlib.sha256(ascii((sorted(marks), names)).encode()).hexdigest()
+
+    def _mask_fields(self) -> list[str]:
+        return [field for field in (self._true_field, self._pred_field) if field is not None]
+
+    def _documents(self, further_stages: list[Document]) -> Iterator[Document]:
+        for start in range(0, len(self._ids), _IDS_AT_ONCE):
+            ids = list(map(ObjectId, self._ids[start : start + _IDS_AT_ONCE]))
+            yield from self._origin.stored(ids, further_stages)
+
+    def _targets(self, field: str | None) -> Targets:
+        if field is None:
+            return {}
+        dataset = self._origin.dataset
+        named = dataset.mask_targets or {}
+        return dict(named.get(field) or named.get(field.removeprefix(fields.FRAMES)) or dataset.default_mask_targets)
+
+
+def _whole_mask(label: Document | None) -> WholeMask | None:
+    if label is None:
+        return None
+    is_matte = label.get("_cls") == "Heatmap"
+    key = "map" if is_matte else "mask"
+    data, path = label.get(key), label.get(f"{key}_path")
+    if data is None and path is None:
+        return None
+    span = label.get("range")
+    return WholeMask(data, path, is_matte, (span[0], span[1]) if is_matte and span else None)
+
+
+def _instances(labels: list[Document] | Document | None) -> dict[str, tuple[Mask | str, Box]]:
+    instances = {}
+    for label in [labels] if isinstance(labels, dict) else labels or ():
+        mask = label.get("mask_path") if label.get("mask") is None else Mask(label["mask"], label.get("mask_overflow"))
+        if mask is not None and len(label.get("bounding_box") or ()) == 4:
+            instances[str(label["_id"])] = (mask, tuple(label["bounding_box"]))
+    return instances
+
+
+def _file_marks(paths: Any) -> list[Any]:
+    """The size and the time of change of each file in a list of paths, which may be nested."""
+    marks: list[Any] = []
+    for path in paths:
+        if isinstance(path, list):
+            marks += _file_marks(path)
+        elif path is not None:
+            try:
+                status = Path(path).stat()
+                marks.append((path, status.st_size, status.st_mtime_ns))
+            except OSError:
+                marks.append((path, None))
+    return marks
