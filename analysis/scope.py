@@ -76,7 +76,7 @@ class Scope:
         if form == metrics.COUNT:
             return CountSample(scores, clusters, strata)
         if form in (metrics.SIGNED, metrics.AMOUNT):
-            return amounts.AmountSample(scores, clusters, strata, signed=form == metrics.SIGNED)
+            return amounts.AmountSample(scores, clusters, strata, signed=form == metrics.SIGNED, worst=units.worst)
         if form == metrics.HARMONIC:
             return functions.F1Sample(scores, clusters)
         assert units.confidence is not None

@@ -33,6 +33,7 @@ class Units:
         hits, counted: for AP, shape (units, IoU thresholds): whether a prediction is matched, and whether it counts.
         coco: for AP, whether precision is read at 101 recalls as in pycocotools.
         other_clusters: for a rate over pairs, the identity on the second side.
+        worst: for amounts, a large one that is known to be possible, even if none of these units has it.
     """
 
     rows: Ints
@@ -43,6 +44,7 @@ class Units:
     counted: Bools | None = None
     coco: bool = False
     other_clusters: Ints | None = None
+    worst: float = 0.0
 
     def take(self, chosen: NDArray[Any]) -> "Units":
         columns = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -1,4 +1,4 @@
-"""What a dataset can know of its scenes beyond their labels: when and with which others each was shot, and its masks."""
+"""What a dataset can know of its scenes beyond their labels: when and with which others each was shot, and masks."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from fiftyone_fairness.core.columns import Scenes
 from fiftyone_fairness.core.whole_masks import MaskSource
 
+CAMERA = "camera"
+"""The attribute that holds a grouped dataset's slice."""
 FRAME_NUMBER = "frame_number"
 """The field that holds a frame's place in its video, from 1."""
 

@@ -66,7 +66,8 @@ def score(rows: SceneRows, options: PersonDetectionOptions) -> TaskScores:
     among_matched = np.searchsorted(np.flatnonzero(of_boxes.present), people.boxes)
     is_found = matched.scores[AR50.name][among_matched] > 0
 
-    scores = _scores_over_time(people, is_found, timeline, rows.scenes.truth.images[people.boxes])
+    frames = rows.scenes.truth.images[people.boxes]
+    scores = _scores_over_time(people, is_found, timeline, frames)
     switches, notes = _switches(rows, problem, people, tracks, timeline, evidence)
     if switches is not None:
         scores[ID_SWITCHES] = np.where(scores[EVER_FOUND] > 0, switches, np.nan)
@@ -76,11 +77,10 @@ def score(rows: SceneRows, options: PersonDetectionOptions) -> TaskScores:
     no_score = np.full(len(matched.images), np.nan)
     by_name = {metric.name: np.concatenate((column_of, no_score)) for metric, column_of in scores.items()}
     by_name[FPPI.name] = np.concatenate((np.full(people.n, np.nan), matched.scores[FPPI.name][len(people.boxes) :]))
-    truth = rows.scenes.truth
     track_boxes = TrackBoxes(
         row=people.rows,
-        label_id=truth.ids[people.boxes],
-        frame_id=rows.scenes.ids[truth.images[people.boxes]],
+        label_id=rows.scenes.truth.ids[people.boxes],
+        frame_id=rows.scenes.ids[frames],
         prediction_id=evidence.prediction_id[among_matched],
     )
     return TaskScores(
@@ -90,6 +90,7 @@ def score(rows: SceneRows, options: PersonDetectionOptions) -> TaskScores:
         evidence=TrackEvidence(
             track_boxes=track_boxes,
             n_frames=np.concatenate((np.bincount(people.rows), no_score)),
+            time_in_view=np.concatenate((np.bincount(people.rows, timeline.durations[frames]), no_score)),
             time_unit=timeline.unit,
             min_confidence=evidence.min_confidence,
             target_fppi=evidence.target_fppi,

@@ -3,14 +3,13 @@
 import fiftyone as fo
 
 from fiftyone_fairness.core import fields
+from fiftyone_fairness.core.dataset_scenes import CAMERA
 from fiftyone_fairness.core.fields import CLASSIFICATION, DETECTION, DETECTIONS, FRAMES, VALUE, Fields
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.store import private
 from fiftyone_fairness.store.datasets import INFO_KEY
 from fiftyone_fairness.store.private import Samples
 
-CAMERA = "camera"
-"""The attribute that holds a grouped dataset's slice."""
 TAGS = "tags"
 """The attribute that holds a sample's tags."""
 LABEL_BUILTINS = {

@@ -1,6 +1,7 @@
 """The evidence of the task for tracks: which boxes each person's row stands for."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,11 @@ from numpy.typing import NDArray
 
 from fiftyone_fairness.analysis.attributes import Bools, Floats
 from fiftyone_fairness.analysis.evidence import boxes
+from fiftyone_fairness.analysis.metrics import AMOUNT, Metric
 from fiftyone_fairness.analysis.outcomes import Evidence, Outcomes
 from fiftyone_fairness.analysis.parts import Entries, Shown
+from fiftyone_fairness.analysis.units import Units
+from fiftyone_fairness.core.values import Value
 from fiftyone_fairness.errors import FairnessError
 
 
@@ -28,12 +32,14 @@ class TrackEvidence(Evidence):
 
     Attributes:
         n_frames: in how many frames each person was scored.
+        time_in_view: how long those frames last.
         time_unit: "seconds", or "frames" where a frame rate is not known.
         notes: how the boxes were counted.
     """
 
     track_boxes: TrackBoxes
     n_frames: Floats
+    time_in_view: Floats
     time_unit: str
     min_confidence: float
     target_fppi: float | None
@@ -47,7 +53,14 @@ class TrackEvidence(Evidence):
         return list(self.notes)
 
     def columns(self) -> dict[str, NDArray[Any]]:
-        return {"n_frames": self.n_frames}
+        return {"n_frames": self.n_frames, "time_in_view": self.time_in_view}
+
+    def units(self, table: Outcomes, metric: Metric, concepts: Sequence[Sequence[Value]]) -> Units:
+        """Most waits are short. One person who is never found would add their whole time in view."""
+        units = super().units(table, metric, concepts)
+        if metric.form != AMOUNT or not len(units.rows):
+            return units
+        return replace(units, worst=float(self.time_in_view[units.rows].max()))
 
     def comparable_with(self, candidate: Evidence) -> list[str]:
         differences = super().comparable_with(candidate)

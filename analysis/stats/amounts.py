@@ -32,10 +32,17 @@ _BISECTIONS = 22
 
 
 class AmountSample(Sample):
-    """Scores without an upper bound. Unless they are `signed`, none is negative."""
+    """Scores without an upper bound. Unless they are `signed`, none is negative.
 
-    def __init__(self, scores: Floats, clusters: Ints, strata: Ints | None = None, *, signed: bool) -> None:
+    Args:
+        worst: a large score that is known to be possible. A group that happens to have none like it is not sure to.
+    """
+
+    def __init__(
+        self, scores: Floats, clusters: Ints, strata: Ints | None = None, *, signed: bool, worst: float = 0.0
+    ) -> None:
         self.signed = signed
+        self.worst = worst
         self._index(scores, clusters, strata)
 
     def side(self, rows: Ints, weights: Floats | None = None) -> tuple[Side, Floats]:
@@ -50,12 +57,14 @@ class AmountSample(Sample):
         # A large cluster pulls the mean toward itself, which hides part of its residual. Dividing by everyone else's
         # share gives how far the mean would move without the cluster.
         influences = about_mean / np.maximum(1 - shares, 1e-9)
+        mean = dot(weights, self.scores[rows])
+        of_one_more_worst = (self.worst - mean) * dot(shares, shares)
         side = Side(
-            mean=dot(weights, self.scores[rows]),
+            mean=mean,
             people=1 / dot(weights, weights),
             clusters=1 / dot(shares, shares),
             squares=dot(influences, influences),
-            jump=0.0 if self.signed else max(float(influences.max()), 0.0),
+            jump=0.0 if self.signed else max(float(influences.max()), of_one_more_worst, 0.0),
             signed=self.signed,
         )
         return side, influences
@@ -160,6 +169,9 @@ def _limits(sides: SideColumns, tail: Floats | float) -> tuple[Floats, Floats]:
     # With hardly two clusters the variance is so large that the gamma's mass collapses to 0, and its high end with it.
     students_high = sides.mean + np.where(fits_gamma, reach, 0.0)
     high = np.where(unbounded, np.inf, np.maximum(high, students_high))
+    # Scores that are all 0 are bounded after all if the worst is known: it is then a rare event that has not occurred.
+    none_occurred = unbounded & (sides.mean == 0) & (sides.jump > 0) & (sides.clusters >= FEWEST_CLUSTERS)
+    high = np.where(none_occurred, -np.log(tail) * sides.jump, high)
 
     if sides.signed.any():
         reach = np.where(unbounded, np.inf, reach)

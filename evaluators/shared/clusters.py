@@ -13,6 +13,7 @@ from scipy import sparse
 
 from fiftyone_fairness.analysis.attributes import Attribute, Ints
 from fiftyone_fairness.analysis.results import MIN_PEOPLE
+from fiftyone_fairness.core.dataset_scenes import CAMERA
 from fiftyone_fairness.core.values import UNKNOWN_WORDS, fold_name
 from fiftyone_fairness.errors import listing, no_such, warn
 
@@ -178,7 +179,7 @@ def _person_column(ids: Ids, attributes: Mapping[str, Attribute], taken: Collect
         if not _joins_images(codes, ids.images):
             continue
         in_video = _is_one_of(column, _PERHAPS_TRACKS) and ids.video_codes() is not None
-        others = [attribute for name, attribute in attributes.items() if name != column]
+        others = [attribute for name, attribute in attributes.items() if name not in (column, CAMERA)]
         if in_video or _is_one_of(column, (*_SUBJECTS, *_TRACKS)) or _fits_people(codes, others):
             return column
         doubtful.append(column)

@@ -129,7 +129,7 @@ class SceneRows(RowFilter):
     def take_over(self, other: "SceneRows") -> None:
         """Leave out, for the same reasons, whoever has left another filter of the same labels."""
         self.present, self.people = other.present.copy(), other.people
-        self._counts, self._reasons = dict(other._counts), other._reasons.copy()
+        self._counts, self._reasons = dict(other._counts), other._reasons.copy()  # noqa: SLF001
 
     def keep_classes(self, wanted: Bools) -> None:
         """Labels of other classes are not people at all, so they do not count toward anyone's head count either."""

@@ -10,14 +10,13 @@ import pandas as pd
 
 from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
 from fiftyone_fairness.core.columns import Labels, Scenes
-from fiftyone_fairness.core.dataset_scenes import FRAME_NUMBER, frame_rates_of
+from fiftyone_fairness.core.dataset_scenes import CAMERA, FRAME_NUMBER, frame_rates_of
 from fiftyone_fairness.core.values import is_number
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.evaluators.shared import clusters, labels, sources
 
 TRACK_IDS = ("instance", "index", "track_id")
 """Where a label's track is, in order of preference."""
-_CAMERA = "camera"
 
 
 @dataclass(frozen=True)
@@ -130,8 +129,8 @@ def _usual(cells: list[Any]) -> Any:
 def _videos(scenes: Scenes) -> Ints:
     videos = replace(sources.image_ids(scenes), groups=None).video_codes()
     videos = np.zeros(len(scenes.ids), dtype=np.intp) if videos is None else videos + 1
-    if _CAMERA in scenes.fields:
-        videos = _within(videos, clusters.id_codes(scenes.fields[_CAMERA]) + 1)
+    if CAMERA in scenes.fields:
+        videos = _within(videos, clusters.id_codes(scenes.fields[CAMERA]) + 1)
     return videos
 
 

@@ -11,6 +11,7 @@ from sklearn.metrics import f1_score, jaccard_score
 import fiftyone_fairness as fof
 from fiftyone_fairness.panels import answers
 from support import app_forms, footage
+from support.gates import passes
 
 HEIGHT, WIDTH = 20, 40
 
@@ -57,11 +58,6 @@ def column(dataset, metric="iou", **options):
 def saved(path, mask):
     Image.fromarray(mask).save(path)
     return str(path)
-
-
-def passes(audit):
-    policy = {"decide": "point", "checks": [{"check": "min_value", "limit": 0.9}]}
-    return fof.check(audit, policy).results[0].verdict == "pass"
 
 
 def boundary_iou(truth, prediction, value):
@@ -161,12 +157,13 @@ def test_unusable_masks_are_named_and_counted_and_cannot_help_a_model_pass(maske
     )
     audit = fof.evaluate(dataset, "pred")
 
-    assert (len(audit), audit.estimate().value, passes(audit)) == (1, 1, False)
+    assert (len(audit), audit.estimate().value, passes(audit, "concept")) == (1, 1, False)
     assert list(audit.left_out.values()) == [1] * 7
     notes = " ".join(audit.info["notes"])
     for named in ("1.jpg (20 x 10, not 40 x 20)", "gone.png is missing", "broken.png is damaged", "lost.png", "6.jpg"):
         assert named in notes
     assert column(dataset, unpredicted="missed") == [1, 0, 0, 0, 0]
+    assert passes(fof.evaluate(dataset, "pred", unpredicted="left_out"), "concept")
     assert column(dataset, resize_masks=True) == [1, 1]
 
 

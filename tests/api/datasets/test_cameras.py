@@ -10,6 +10,7 @@ from PIL import Image
 import fiftyone_fairness as fof
 from fiftyone_fairness.cli.main import main
 from support import footage
+from support.gates import passes
 
 CAMERAS = ("left", "right")
 N_GROUPS = 4
@@ -88,11 +89,10 @@ def test_a_camera_without_predictions_cannot_pass(rig):
     fof.apply_detector(rig, footage.find_red, label_field="pred")
     rig.select_group_slices("right").set_values("pred", [None] * 4)
     audit = fof.evaluate(rig, "pred")
-    policy = {"decide": "point", "checks": [{"check": "min_value", "limit": 0.9}]}
 
     assert audit.recall().value == 1
     assert audit.left_out_by("camera").set_index("camera")["left_out"].to_dict() == {"left": 0, "right": 4}
-    assert fof.check(audit, policy).results[0].verdict != "pass"
+    assert not passes(audit) and not passes(audit, "camera")
 
 
 def test_a_change_to_another_slice_makes_the_audit_stale(fo, rig):

@@ -8,6 +8,7 @@ import fiftyone_fairness as fof
 from fiftyone_fairness.core import videos
 from support import app_forms, footage
 from support.footage import find_red
+from support.gates import passes
 
 
 @pytest.fixture
@@ -23,11 +24,6 @@ def walks(files, name):
 
 def with_predictions(dataset, field="pred"):
     return dataset.match_frames({"$gt": [f"$$this.{field}", None]}, omit_empty=False).values("frames.frame_number")
-
-
-def passes(audit):
-    policy = {"decide": "point", "checks": [{"check": "min_value", "limit": 0.9}]}
-    return fof.check(audit, policy).results[0].verdict == "pass"
 
 
 def test_a_detector_runs_on_every_frame_and_opens_each_video_once(walks, monkeypatch):

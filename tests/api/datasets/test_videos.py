@@ -14,6 +14,7 @@ import fiftyone_fairness as fof
 from fiftyone_fairness.panels import answers
 from support import app_forms, footage
 from support.footage import LEFT, MIDDLE, RIGHT, box, found, walker
+from support.gates import passes
 
 
 def street(fo):
@@ -43,13 +44,6 @@ def videos(fo):
 
 def recalls(audit, attribute):
     return dict(audit.by_group(attribute)[[attribute, "value"]].to_numpy().tolist())
-
-
-def passes(audit, limit=0.9):
-    return (
-        fof.check(audit, {"decide": "point", "checks": [{"check": "min_value", "limit": limit}]}).results[0].verdict
-        == "pass"
-    )
 
 
 def test_attributes_may_be_on_the_label_the_frame_or_the_video(videos):
@@ -192,11 +186,14 @@ def test_a_view_shows_exactly_those_people_as_videos_or_as_clips(videos):
 @pytest.mark.parametrize("task", ["person_detection", "tracks"])
 def test_the_form_the_panel_and_the_report_take_frames(videos, task, tmp_path):
     offered = app_forms.form("evaluate", videos)
-    assert (offered["gt_field"].default, offered["pred_field"].default) == ("frames.ground_truth", "frames.pred")
-    app_forms.send("evaluate", videos, task=task, key=f"form {task}")
+    assert (offered["gt_field"].default, offered["pred_field"].type.values) == (
+        "frames.ground_truth",
+        ["frames.pred", "frames.guess"],
+    )
+    app_forms.send("evaluate", videos, pred_field="frames.pred", task=task, key=f"form {task}")
     key = f"form {task}"
 
-    assert answers.start(videos)["predictions"] == ["frames.pred"]
+    assert answers.start(videos)["predictions"] == ["frames.pred", "frames.guess"]
     assert answers.overview(videos, key)["headline"]
     assert answers.details(videos, key, "hat", False)
     assert answers.what_would_help(videos, key, {"hat": "hood"}) is not None
