@@ -98,7 +98,8 @@ class Pair:
         unscored = self.after.evidence.excused(self.after) & ~self.before.evidence.excused(self.before)
         name = self.before.metrics[0].name
         if name in self.before.scores and name in self.after.scores:
-            unscored |= self.before.has_score(name) & ~self.after.has_score(name)
+            is_judged = self.after.has_score(name) | self.after.evidence.rightly_unscored(self.after)
+            unscored |= self.before.has_score(name) & ~is_judged
         return unscored
 
     def moved(self, how: str) -> Bools:

@@ -73,6 +73,10 @@ class Evidence:
         """The rows that have no answer and yet count as right."""
         return np.zeros(len(table), dtype=bool)
 
+    def rightly_unscored(self, table: "Outcomes") -> Bools:
+        """The rows that lack the main score because the model was right, as where both masks are empty."""
+        return np.zeros(len(table), dtype=bool)
+
     def n_other_truth(self, table: "Outcomes", other: "Outcomes") -> int:
         """On how many rows a table with the same rows has another ground truth. Unless a task knows, on none."""
         return 0

@@ -24,7 +24,7 @@ import pytest
 import fiftyone_fairness as fof
 from fiftyone_fairness.cli.main import main
 from fiftyone_fairness.synthetic import writer
-from support import exports, weights, workflows
+from support import exports, manual_data, weights, workflows
 
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
@@ -146,7 +146,9 @@ def models(home, monkeypatch, trained):
 
 
 @pytest.mark.parametrize("page", WITHOUT_MODELS, ids=lambda page: page.name)
-def test_the_examples_print_what_is_shown(demo_name, home, page):
+def test_the_examples_print_what_is_shown(fo, demo_name, home, page):
+    if page.name in manual_data.FOR_PAGES:
+        manual_data.FOR_PAGES[page.name](fo, home)
     if page.name == "workflows.md":
         workflows.build(home, "shop")
 

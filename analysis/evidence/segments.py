@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fiftyone_fairness.analysis import queries, wording
-from fiftyone_fairness.analysis.attributes import Floats
+from fiftyone_fairness.analysis.attributes import Bools, Floats
 from fiftyone_fairness.analysis.exhibits import Exhibit
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import Evidence, Outcomes
@@ -38,6 +38,9 @@ class SegmentEvidence(Evidence):
 
     def statements(self) -> list[str]:
         return list(self.notes)
+
+    def rightly_unscored(self, table: Outcomes) -> Bools:
+        return table.people & ~table.has_score(table.metrics[0].name)
 
     def units(self, table: Outcomes, metric: Metric, concepts: Sequence[Sequence[Value]]) -> Units:
         """With a concept, a score is that class's own, and not the mean over the image's classes."""

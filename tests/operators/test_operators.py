@@ -102,7 +102,8 @@ def test_each_operator_declares_the_worst_that_it_can_do(foo):
         by_risk.setdefault(declared, set()).add(operator.NAME)
 
     loaders = {"load_facet", "load_coco", "load_table", "load_pairs", "import_dataset"}
-    models = {"apply_detector", "apply_classifier", "apply_clip", "discover", "apply_slice", "similar"}
+    models = {"apply_detector", "apply_classifier", "apply_clip", "apply_segmenter"}
+    models |= {"discover", "apply_slice", "similar"}
     of_plans = {"export_plan", "extend_plan"}
     assert by_risk["low"] == {"compare", "choose_threshold", "show_plan"}
     assert by_risk["medium"] == {"rename_audit", "run_suite", *of_plans, "export"}

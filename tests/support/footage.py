@@ -4,6 +4,7 @@ import datetime
 
 import numpy as np
 from bson import ObjectId
+from pymongo import UpdateOne
 
 WIDTH, HEIGHT, RATE = 200, 100, 10.0
 LEFT, RIGHT, MIDDLE = [0.1, 0.1, 0.2, 0.8], [0.7, 0.1, 0.2, 0.8], [0.4, 0.1, 0.2, 0.8]
@@ -48,6 +49,15 @@ def dataset_of(videos, name=None):
         for number, frame in enumerate(video["frames"], start=1)
     )
     return dataset
+
+
+def set_frames(dataset, path, values):
+    """As `set_values` with one value for each frame, and several times as quick."""
+    field = path.removeprefix("frames.")
+    _declare(dataset, [{field: value} for value in values])
+    frames = dataset._frame_collection
+    both = zip(frames.find({}, {"_id": True}), values, strict=True)
+    frames.bulk_write([UpdateOne(frame, {"$set": {field: _stored(value)}}) for frame, value in both])
 
 
 def _declare(dataset, frames):

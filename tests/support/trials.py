@@ -155,8 +155,8 @@ class VideoTrial(DatasetTrial):
         model = (self.case.prediction, tuple(says))
         if model not in self._pred_fields:
             self._pred_fields[model] = f"frames.model_{len(self._pred_fields)}"
-            of_videos = [frames or [None, None] for frames in self.predictions(says)]
-            self.dataset.set_values(self._pred_fields[model], of_videos)
+            of_frames = [labels for frames in self.predictions(says) for labels in frames or (None, None)]
+            footage.set_frames(self.dataset, self._pred_fields[model], of_frames)
         return self._pred_fields[model]
 
 
@@ -187,7 +187,7 @@ def _track(row):
 
 
 def _tracked(row, says):
-    return [_detections(row, says) for _ in range(2)]
+    return [[footage.found(_BOX, 0.6 + row.number % 7 / 20)] if says else [] for _ in range(2)]
 
 
 def _mask(says):

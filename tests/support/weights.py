@@ -93,6 +93,38 @@ def _with_head(path, kind, layout, task):
     return path
 
 
+def segformer(photos):
+    """A very small SegFormer, which is fitted here to the people of these COCO photos and has seen no others."""
+    folder = CACHE / "small-segformer"
+    if not (folder / "model.safetensors").exists():
+        import torch
+        from PIL import Image
+        from transformers import SegformerConfig, SegformerForSemanticSegmentation, SegformerImageProcessor
+
+        from support import real_people
+
+        # As in ADE20K, 0 is no background, and the person comes far down the list.
+        names = ["wall", *(f"unused {number}" for number in range(8)), "person"]
+        layers = {"num_encoder_blocks": 2, "depths": [1, 1], "sr_ratios": [4, 2], "hidden_sizes": [16, 32]}
+        blocks = {"patch_sizes": [7, 3], "strides": [4, 2], "num_attention_heads": [1, 2], "mlp_ratios": [2, 2]}
+        classes = {"id2label": dict(enumerate(names)), "label2id": {name: n for n, name in enumerate(names)}}
+        torch.manual_seed(0)
+        model = SegformerForSemanticSegmentation(SegformerConfig(**layers, **blocks, **classes, decoder_hidden_size=32))
+        processor = SegformerImageProcessor(size={"height": 64, "width": 64})
+        masks = real_people.person_masks(photos)
+        pictures = [Image.open(photos / "images" / name).convert("RGB") for name in masks]
+        maps = [Image.fromarray(mask.astype("uint8") * names.index("person")) for mask in masks.values()]
+        batch = processor(images=pictures, segmentation_maps=maps, return_tensors="pt")
+        optimiser = torch.optim.Adam(model.parameters(), lr=0.01)
+        for _ in range(120):
+            optimiser.zero_grad()
+            model(**batch).loss.backward()
+            optimiser.step()
+        processor.save_pretrained(folder)
+        model.save_pretrained(folder)
+    return folder
+
+
 def siglip():
     """Google's SigLIP as an open_clip `local-dir:` model."""
     folder = CACHE / "siglip-open-clip"
