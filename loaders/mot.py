@@ -58,6 +58,12 @@ class Rows:
             raise FairnessError(f"{self.where(int(is_wrong.argmax()))}: {problem}")
 
 
+def starts_as_one(path: Path) -> bool:
+    """Whether a file starts as MOTChallenge's do, and not with the header of some other table."""
+    start = files.read_text(path).lstrip()
+    return start[:1].isdecimal() or _HEADING.match(start) is not None
+
+
 def read_rows(path: Path, source: str) -> Rows:
     lines, values = _numbers(path, source)
     is_whole = (values[:, :2] == np.round(values[:, :2])).all(axis=1) & (np.abs(values) < _LARGEST).all(axis=1)

@@ -9,6 +9,8 @@ from PIL import Image
 
 from fiftyone_fairness.core import fields, masks
 from fiftyone_fairness.core.columns import Labels
+from fiftyone_fairness.core.records import MASKS, PERSON
+from fiftyone_fairness.core.values import fold
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.store import schema
 from fiftyone_fairness.store.private import Document
@@ -156,6 +158,13 @@ def dig(document: Any, path: str) -> Any:
         if document is None:
             return None
     return document
+
+
+def person_masks(document: Document) -> dict[str, Document]:
+    """FACET keeps masks in a field of their own, linked by the person's id."""
+    masks = dig(document, f"{MASKS}.detections") or []
+    of_people = (mask for mask in masks if fold(mask.get("label")) == PERSON)
+    return {str(mask.get("person_id", mask.get("facet_person_id"))): mask for mask in of_people}
 
 
 def _instance_id(cell: Any) -> Any:

@@ -11,9 +11,10 @@ from fiftyone_fairness.core import fields
 from fiftyone_fairness.core.fields import Fields
 from fiftyone_fairness.core.masks import Box, Mask
 from fiftyone_fairness.core.progress import Progress, track
+from fiftyone_fairness.core.records import MASKS
 from fiftyone_fairness.core.whole_masks import SceneMasks, Targets, WholeMask
 from fiftyone_fairness.store import selecting
-from fiftyone_fairness.store.label_reader import MASK_KEYS, dig
+from fiftyone_fairness.store.label_reader import MASK_KEYS, dig, person_masks
 from fiftyone_fairness.store.origins import Origin
 from fiftyone_fairness.store.private import Document
 
@@ -44,6 +45,8 @@ class StoredMasks:
         self.has_people = described.kind_of(gt_field) not in fields.WHOLE_MASKS
         self._true_field = true_masks if self.has_people else gt_field
         self._people_path = described.label_path(gt_field) if self.has_people else None
+        has_mask_field = described.kind_of(MASKS) == fields.DETECTIONS and gt_field != MASKS
+        self._beside = [described.label_path(MASKS)] if self.has_people and has_mask_field else []
 
     @property
     def true_targets(self) -> Targets:
@@ -57,20 +60,20 @@ class StoredMasks:
         positions = {scene_id: position for position, scene_id in enumerate(self._ids)}
         paths = self._mask_fields()
         if self._people_path is not None:
-            paths += [f"{self._people_path}.{key}" for key in ("_id", "bounding_box", *MASK_KEYS)]
+            paths += [f"{self._people_path}.{key}" for key in ("_id", "person_id", "bounding_box", *MASK_KEYS)]
         with track(self._progress, "Comparing masks", len(self._ids)) as advance:
-            for document in self._documents(selecting.projections(paths)):
+            for document in self._documents(selecting.projections([*paths, *self._beside])):
                 yield SceneMasks(
                     image=positions[str(document["_id"])],
                     truth=None if self._true_field is None else _whole_mask(dig(document, self._true_field)),
                     prediction=_whole_mask(dig(document, self._pred_field)),
-                    instances={} if self._people_path is None else _instances(dig(document, self._people_path)),
+                    instances={} if self._people_path is None else _instances(document, self._people_path),
                 )
                 advance(1)
 
     def digest(self) -> str:
         """The database hashes the masks that it holds. One on disk is known by its size and its time of change."""
-        paths = [*self._mask_fields(), *filter(None, [self._people_path])]
+        paths = [*self._mask_fields(), *filter(None, [self._people_path]), *self._beside]
         pixels = [f"${path}.{key}" for path in paths for key in ("mask", "map", "range")]
         files = [f"${path}.{key}" for path in paths for key in ("mask_path", "map_path")]
         projection = {"$project": {"hash": {"$toHashedIndexKey": {"pixels": pixels}}, "files": files}}
@@ -109,12 +112,15 @@ def _whole_mask(label: Document | None) -> WholeMask | None:
     return WholeMask(data, path, is_matte, (span[0], span[1]) if is_matte and span else None)
 
 
-def _instances(labels: list[Document] | Document | None) -> dict[str, tuple[Mask | str, Box]]:
+def _instances(document: Document, people_path: str) -> dict[str, tuple[Mask | str, Box]]:
+    people, beside = dig(document, people_path), person_masks(document)
     instances = {}
-    for label in [labels] if isinstance(labels, dict) else labels or ():
+    for person in [people] if isinstance(people, dict) else people or ():
+        is_bare = person.get("mask") is None and person.get("mask_path") is None
+        label = beside.get(str(person["person_id"]), person) if is_bare and "person_id" in person else person
         mask = label.get("mask_path") if label.get("mask") is None else Mask(label["mask"], label.get("mask_overflow"))
         if mask is not None and len(label.get("bounding_box") or ()) == 4:
-            instances[str(label["_id"])] = (mask, tuple(label["bounding_box"]))
+            instances[str(person["_id"])] = (mask, tuple(label["bounding_box"]))
     return instances
 
 

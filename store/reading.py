@@ -15,12 +15,11 @@ from fiftyone_fairness.core.dataset_scenes import DatasetScenes
 from fiftyone_fairness.core.fields import BOXES, DETECTIONS, FRAMES, HEATMAP, LISTS, OF_SAMPLES, WHOLE_MASKS, Fields
 from fiftyone_fairness.core.memory import no_garbage_collection
 from fiftyone_fairness.core.progress import Progress, track
-from fiftyone_fairness.core.records import MASKS, PERSON, Label, StoredImage
-from fiftyone_fairness.core.values import fold
+from fiftyone_fairness.core.records import MASKS, Label, StoredImage
 from fiftyone_fairness.errors import counted, warn
 from fiftyone_fairness.store import origins, private, schema, selecting
 from fiftyone_fairness.store.frames import FRAME_NUMBER_PATH, VIDEO_ID, Frames, frame_key
-from fiftyone_fairness.store.label_reader import HIDDEN, MASK_KEYS, LabelReader, dig
+from fiftyone_fairness.store.label_reader import HIDDEN, MASK_KEYS, LabelReader, dig, person_masks
 from fiftyone_fairness.store.mask_reader import StoredMasks
 from fiftyone_fairness.store.private import Document, Samples
 
@@ -176,7 +175,7 @@ class _SceneReader:
         people = self.truth.listed(chunk)
         if self.is_view and self.truth.kind in LISTS:
             people = self._with_neighbours(chunk, people)
-        masks = [_person_masks(document) for document in chunk] if self.masks_beside else None
+        masks = [person_masks(document) for document in chunk] if self.masks_beside else None
         predictions = self.predictions.listed(chunk)
         self.truth.add(people, len(self.ids), masks)
         self.predictions.add(predictions, len(self.ids), None)
@@ -290,13 +289,6 @@ def _people(labels: list[Document]) -> list[Label]:
 def _stored_image(document: Document, labels: list[Document]) -> StoredImage:
     coco_id = None if document.get("coco_id") is None else str(document["coco_id"])
     return StoredImage(str(document["_id"]), document["filepath"], *_size(document), coco_id, _people(labels))
-
-
-def _person_masks(document: Document) -> dict[str, Document]:
-    """FACET keeps masks in a field of their own, linked by the person's id."""
-    masks = dig(document, f"{MASKS}.detections") or []
-    of_people = (mask for mask in masks if fold(mask.get("label")) == PERSON)
-    return {str(mask.get("person_id", mask.get("facet_person_id"))): mask for mask in of_people}
 
 
 def _chunks(documents: Iterator[Document]) -> Iterator[list[Document]]:

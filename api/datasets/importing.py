@@ -121,11 +121,14 @@ def import_predictions(
         >>> fof.import_predictions(dataset, "results.json", label_field="detr", model="DETR")
         Imported(label_field='detr', samples=4, predictions=6)
     """
-    of_frames = views.means_frames(samples, label_field)
+    # A table of classes is about whole videos.
+    of_frames = views.means_frames(samples, label_field) and (
+        video_results.is_a_trackers(source) or str(label_field).startswith(FRAMES) or private.shows_frames(samples)
+    )
     if of_frames:
         label_field = model_setup.name_of_frame_field(label_field, gt_field)
     else:
-        samples = views.images_for("import_predictions", samples, gt_field)
+        samples = views.every_slice(views.as_source(samples, gt_field))
         writing.check_field_name(label_field, gt_field)
     if every is not None:
         model_setup.check_every(every)
@@ -185,12 +188,14 @@ def _of_images(
         content, name = _read(source, images, stated, options)
         if isinstance(content, Table):
             return _classes(samples, content, images, stated, label_field=label_field, gt_field=gt_field), name
+        advice = "For videos, give MOTChallenge's results, or the folder of Ultralytics' text files."
+        views.require_images(samples, f"Importing the boxes of {name}", advice)
         return _detections(samples, content, images, categories, label_field=label_field, check=check), name
 
     dataset = private.root(samples)
     own_slices = views.slices_beside(samples)
     try:
-        return among(views.every_slice(dataset))
+        return among(views.every_slice(dataset, samples.media_type))
     except FairnessError:
         if own_slices is None:
             raise

@@ -42,6 +42,11 @@ def audited_samples(samples: Samples, fields: Fields, target: Target) -> Samples
     for note in blind.notes:
         warn(note)
     if fields.is_of_frames(target.gt_field):
+        if private.shows_frames(blind.view) and not blind.view.limit(1):
+            raise FairnessError(
+                "This view holds no frames. By default, to_frames() leaves out those that have no image file. Pass "
+                'the videos themselves, or call it with sample_frames="dynamic".'
+            )
         return blind.view
     chosen = views.as_source(blind.view, target.gt_field)
     if fields.kind_of(target.gt_field) in OBJECTS and chosen.media_type in _IN_SPACE:

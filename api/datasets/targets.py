@@ -14,7 +14,9 @@ from fiftyone_fairness.store.private import Samples
 
 def at_their_level(samples: Samples, fields: Fields, gt_field: str, pred_field: str) -> tuple[str, str]:
     """The names with "frames." before them, where they can only mean fields of a video's frames."""
-    of_frames = private.shows_frames(samples) or fields.is_of_frames(pred_field) or gt_field not in fields.paths
+    if f"{FRAMES}{pred_field}" in fields.frame_fields and pred_field not in fields.names:
+        pred_field = FRAMES + pred_field
+    of_frames = private.shows_frames(samples) or fields.is_of_frames(pred_field) or gt_field not in fields.names
     if of_frames and f"{FRAMES}{gt_field}" in fields.frame_fields:
         gt_field = FRAMES + gt_field
     if fields.is_of_frames(gt_field) and f"{FRAMES}{pred_field}" in fields.frame_fields:

@@ -47,10 +47,18 @@ class VideoResults:
     passed_over: set[str]
 
 
+def is_a_trackers(source: TableSource) -> bool:
+    """Whether a source is a folder, or a file of MOTChallenge's lines."""
+    if isinstance(source, pd.DataFrame):
+        return False
+    path = files.existing(source)
+    return path.is_dir() or path.suffix.lower() == ".txt" or (path.suffix.lower() == ".csv" and mot.starts_as_one(path))
+
+
 def of_videos(samples: Samples, source: TableSource, gt_field: str, stated: Stated, every: int | None) -> VideoResults:
-    path = None if isinstance(source, pd.DataFrame) else files.existing(source)
-    if path is None or not (path.is_dir() or path.suffix.lower() in (".txt", ".csv")):
-        raise FairnessError("For videos, give MOTChallenge's results, or the folder of Ultralytics' text files.")
+    if isinstance(source, pd.DataFrame) or not is_a_trackers(source):
+        raise FairnessError("For frames, give MOTChallenge's results, or the folder of Ultralytics' text files.")
+    path = files.existing(source)
     in_view = _video_shots(Frames(samples), None)
     known = _unshadowed(_video_shots(Frames(private.root(samples)), gt_field), in_view)
     mot_files = _mot_files(path, known, in_view, stated)

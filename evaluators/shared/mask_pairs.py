@@ -69,6 +69,7 @@ class MaskReader:
         self.legends = {
             side: Legend(names, options.background or (), ignore, options.matte) for side, names in targets.items()
         }
+        self._truth_needs_names = not source.true_targets and len(self.legends[PREDICTED].classes()) > 1
         self.seen: dict[str, set[str]] = {TRUE: set(), PREDICTED: set()}
         self._problems: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
 
@@ -82,6 +83,11 @@ class MaskReader:
             self.note(side, image, error.reason, str(error) if mask.path else self.scenes.paths[image])
             return None
         picture = self.legends[side].read(mask, pixels, mask.path or f"The {side} mask of {self.scenes.paths[image]}")
+        if side == TRUE and picture.alpha is None and self._truth_needs_names:
+            raise FairnessError(
+                "The predicted masks have names for their classes and the true ones have none, so it is not known "
+                "which is which. Name the true values in the dataset's mask_targets."
+            )
         self.seen[side].update(picture.names)
         return picture
 

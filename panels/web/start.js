@@ -23,6 +23,7 @@ export const STEPS = [
     hint: "Run a model here, or bring results from your own pipeline.",
     forms: [
       ["apply_detector", "Run a detector"],
+      ["apply_segmenter", "Run a segmentation model"],
       ["apply_classifier", "Run a classifier"],
       ["apply_clip", "Classify with CLIP"],
       ["import_predictions", "Import predictions"],

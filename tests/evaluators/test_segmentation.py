@@ -104,6 +104,9 @@ def test_classes_are_compared_by_name_and_not_by_number(masked):
     dataset.mask_targets = {**targets, "pred": {1: "cat", 12: "dog"}}
     with pytest.raises(fof.FairnessError, match="share no class"):
         column(dataset)
+    dataset.mask_targets = {"pred": targets["pred"]}
+    with pytest.raises(fof.FairnessError, match="the true ones have none"):
+        column(dataset)
 
 
 def test_masks_on_disk_in_white_or_in_colours_read_as_those_in_the_database(masked, tmp_path):
@@ -211,6 +214,16 @@ def test_each_person_has_the_share_of_them_that_is_kept(fo, masked):
         fof.evaluate(with_boxes, "pred")
     only_caps = with_masks.filter_labels("ground_truth", fo.ViewField("hat") == "cap")
     assert fof.evaluate(only_caps, "pred").estimate(metric="background_kept").value == pytest.approx(3 / 30)
+
+
+def test_facets_people_are_found_in_its_field_of_masks(fo, masked):
+    people, outlines = two_people(fo, with_masks=False), two_people(fo, with_masks=True)
+    for labels in (people, outlines):
+        for number, person in enumerate(labels.detections):
+            person.person_id = number
+    outlines.detections.reverse()
+
+    assert column(masked((people, stripe(0, 22)), coco_masks=[outlines]), "kept") == [1, 0.4]
 
 
 def test_only_the_class_of_a_person_keeps_them(fo, masked):

@@ -4,6 +4,7 @@ import contextlib
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -203,6 +204,14 @@ def test_the_form_the_panel_and_the_report_take_frames(videos, task, tmp_path):
     assert fof.write_report(fof.load_audit(videos, key), tmp_path / "card.html", faces=True).exists()
 
 
+def test_a_table_of_classes_is_about_whole_videos(fo):
+    dataset = footage.dataset_of([walker("x", activity=fo.Classification(label="walk")) for _ in range(2)])
+    table = pd.DataFrame({"filename": ["clip0.mp4", "clip1.mp4"], "prediction": ["walk", "run"]})
+    fof.import_predictions(dataset, table, label_field="guess")
+
+    assert fof.evaluate(dataset, "guess", gt_field="activity").estimate().value == 0.5
+
+
 def test_what_needs_image_files_says_that_these_are_videos(videos, tmp_path):
     audit = fof.evaluate(videos, "pred")
     for call in (
@@ -235,6 +244,9 @@ def test_unsupported_fields_and_media_are_named(fo, videos):
         fof.evaluate(events, "pred", gt_field="kind")
     with pytest.raises(fof.FairnessError, match="one belongs to whole videos and the other to their frames"):
         fof.evaluate(videos, "site", gt_field="frames.mood")
+
+    with pytest.raises(fof.FairnessError, match="leaves out those that have no image file"):
+        fof.evaluate(videos.to_frames(), "pred")
 
     clouds = fo.Dataset()
     clouds.add_sample(fo.Sample("/synthetic/a.pcd", ground_truth=fo.Detections(), pred=fo.Detections()))
