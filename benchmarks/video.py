@@ -2,6 +2,7 @@
 
 import argparse
 import datetime
+import logging
 import os
 import warnings
 
@@ -121,6 +122,7 @@ def main():
     parser.add_argument("--frames", type=int, default=200_000)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
+    logging.getLogger("fiftyone").setLevel(logging.WARNING)
     fof.list_audits(new_dataset())
     try:
         if "frames" in arguments.parts:
