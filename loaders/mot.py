@@ -22,6 +22,8 @@ from fiftyone_fairness.loaders.results import Results, Stated
 
 NO_TRACK = -1
 _HEADING = re.compile(r"\W*frame\w*\W+(track\W?)?id\b", re.IGNORECASE)
+_QUOTED_CELL = re.compile(r'"([^",]*)"')
+_EMPTY_CELL = re.compile(r"(^|[,;])\s*[,;]")
 _LAYOUT = "'frame, id, left, top, width, height', and up to four numbers more"
 _LARGEST = 10**9
 # With fewer frames than this, an even step between them may be chance.
@@ -84,12 +86,12 @@ def _numbers(path: Path, source: str) -> tuple[Ints, Floats]:
     values: list[list[float]] = []
     for number, line in enumerate(files.read_text(path).splitlines(), start=1):
         # A spreadsheet may quote the cells, and pad a row with empty ones.
-        text = line.replace('"', "").strip().rstrip(",; \t")
+        text = _QUOTED_CELL.sub(r"\1", line).strip().rstrip(",; \t")
         if not text or text.startswith("#") or (not values and _HEADING.match(text)):
             continue
         place = f"{source}, line {number}"
         numbers = yolo_text.numbers_in(text, place)
-        if not 6 <= len(numbers) <= 10:
+        if not 6 <= len(numbers) <= 10 or _EMPTY_CELL.search(text):
             raise FairnessError(f"{place} is {shorten(text, 60)!r}, but must be {_LAYOUT}.")
         if values and len(numbers) != len(values[0]):
             raise FairnessError(

@@ -16,7 +16,7 @@ Ids = NDArray[np.str_]
 # A view travels as one MongoDB command of at most 16 MB, which holds about 450,000 ids.
 MOST_IDS = 420_000
 _FEW_SAMPLES = 5_000
-_TO_IMAGES = {"video": "Make a dataset of the frames with to_frames(sample_frames=True).clone()."}
+_TO_IMAGES = {"video": "Save the frames as images, in a dataset of their own."}
 
 
 def of_people(

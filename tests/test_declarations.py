@@ -229,18 +229,21 @@ def test_every_flag_of_evaluate_is_an_argument_of_the_api():
         "ground_truth",
         "baseline_group",
         "face_table",
+        "slices",
     }
 
 
 @pytest.fixture
 def every_kind_of_field(fo, name):
-    """People with masks, and predictions of boxes and of classes: every option can apply to one of the two."""
+    """People with masks in a frame, and predictions of boxes, classes and pixels: every option can apply to one."""
     person = {"label": "person", "bounding_box": [0, 0, 1, 1], "mask": np.ones((2, 2), dtype=bool)}
     sample = fo.Sample(
         "/photos/one.jpg",
         ground_truth=fo.Detections(detections=[fo.Detection(**person)]),
         boxes=fo.Detections(detections=[fo.Detection(**person, confidence=0.9)]),
         answer=fo.Classification(label="person"),
+        pixels=fo.Segmentation(mask=person["mask"]),
+        frame_number=1,
     )
     dataset = fo.Dataset(name)
     dataset.add_sample(sample)
@@ -255,8 +258,12 @@ def options_in(shown):
 
 @pytest.mark.parametrize("task", [task for task in registry.TASKS.values() if task.on_datasets], ids=lambda t: t.name)
 def test_the_form_offers_a_tasks_options_and_no_others(every_kind_of_field, task):
-    takes_boxes = task.on_datasets.accepts(fields.Kinds(fields.DETECTIONS, fields.DETECTIONS))
-    pred_field = "boxes" if takes_boxes else "answer"
+    kinds = {"boxes": fields.DETECTIONS, "answer": fields.CLASSIFICATION, "pixels": fields.SEGMENTATION}
+    pred_field = next(
+        field
+        for field, kind in kinds.items()
+        if task.on_datasets.accepts(fields.Kinds(fields.DETECTIONS, kind, of_frames=True))
+    )
 
     shown = form("evaluate", every_kind_of_field, pred_field=pred_field, task=task.name, _more=True, _any_field=True)
 

@@ -8,7 +8,10 @@ from support import footage
 
 _MODELS = """
 import numpy as np
-from support.footage import find_red as find_people
+from support.footage import find_red
+
+def find_people(picture):
+    return find_red(picture)
 
 def cut_out(picture):
     red, _, blue = np.asarray(picture).astype(int).transpose(2, 0, 1)

@@ -197,6 +197,7 @@ def test_ultralytics_tracked_text_lands_on_its_frames(walks, tmp_path, stride):
         ("13,7,9,17,32,64,0.9,-1,-1,-1", "line 13: the dataset has no such frame of north"),
         ("3,7,9,17,32,64,0.9,-1,-1,-1", "line 13: this frame has a box with that id already"),
         ("3,8,9,17,-32,64,0.9,-1,-1,-1", "line 13: the box has a negative width"),
+        ("3,8,,9,17,32,64,0.9,-1,-1,-1", "line 13 is '3,8,,9"),
         ("3,8,9,17,32,6", "line 13 has 6 numbers, and the first line 10"),
     ],
 )
