@@ -10,7 +10,7 @@ import fiftyone as fo
 import fiftyone.constants as foc
 from fiftyone.core.config import FiftyOneConfigError
 from fiftyone.core.odm import get_db_conn
-from pymongo.errors import ConnectionFailure
+from pymongo.errors import ConnectionFailure, OperationFailure
 
 from fiftyone_fairness.errors import FairnessError
 
@@ -22,13 +22,22 @@ LOST_CONNECTION = (
     "The connection to FiftyOne's database was lost. Start the database again, or check FIFTYONE_DATABASE_URI, and "
     "then repeat the call."
 )
+_TOO_MANY_FRAMES = (
+    "This view filters the frames of a video whose labels take over 100 MB, which MongoDB cannot do. Use whole videos, "
+    "or short clips of them."
+)
+# MongoDB's code for joining that much to one document, as FiftyOne does with a video's frames.
+_JOIN_TOO_LARGE = 4568
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
 def reporting_lost_connection(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Make a function raise a `FairnessError` that says what to do when the database stops answering."""
+    """Make a function raise a `FairnessError` that says what to do when the database stops answering.
+
+    The same goes for a video that is too long for it to filter.
+    """
 
     @functools.wraps(function)
     def reporting(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
@@ -36,6 +45,10 @@ def reporting_lost_connection(function: Callable[_Arguments, _Result]) -> Callab
             return function(*args, **kwargs)
         except ConnectionFailure as error:
             raise FairnessError(LOST_CONNECTION) from error
+        except OperationFailure as error:
+            if error.code == _JOIN_TOO_LARGE:
+                raise FairnessError(_TOO_MANY_FRAMES) from error
+            raise
 
     return reporting
 

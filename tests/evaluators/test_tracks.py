@@ -36,6 +36,13 @@ def test_a_long_track_counts_no_more_than_a_short_one_and_each_is_a_cluster(fo):
     assert len(np.unique(audit.outcomes.clusters[audit.outcomes.people])) == 2
 
 
+def test_the_interval_of_a_wait_allows_for_a_person_who_is_never_found(fo):
+    wait = tracks_of([walker("x" * 10) for _ in range(20)]).estimate(metric="time_to_find")
+
+    # Twenty people without a miss leave a chance of 3.69 in 20, and a miss would wait for one second.
+    assert (wait.value, wait.low, wait.high) == pytest.approx((0, 0, 3.69 / 20), abs=0.001)
+
+
 def test_on_every_nth_frame_a_gap_keeps_its_length(fo):
     with pytest.raises(fof.FairnessError, match='unpredicted="left_out"'):
         tracks_of([walker("x??.??.??x??")])

@@ -204,6 +204,16 @@ def test_the_form_the_panel_and_the_report_take_frames(videos, task, tmp_path):
     assert fof.write_report(fof.load_audit(videos, key), tmp_path / "card.html", faces=True).exists()
 
 
+def test_a_video_of_over_100_megabytes_is_audited_whole_and_refused_through_a_filter(fo):
+    frames = [{"ground_truth": [box(index=1)], "pred": [found(notes="x" * 2**20)]} for _ in range(105)]
+    dataset = footage.dataset_of([{"frames": frames}])
+
+    assert len(fof.evaluate(dataset, "pred")) == 105
+    with pytest.raises(fof.FairnessError, match="over 100 MB"):
+        fof.evaluate(dataset.match_frames(fo.ViewField("frame_number") > 3), "pred")
+    dataset.delete()
+
+
 def test_a_table_of_classes_is_about_whole_videos(fo):
     dataset = footage.dataset_of([walker("x", activity=fo.Classification(label="walk")) for _ in range(2)])
     table = pd.DataFrame({"filename": ["clip0.mp4", "clip1.mp4"], "prediction": ["walk", "run"]})
