@@ -9,6 +9,8 @@ from PIL import Image
 
 from fiftyone_fairness.core import fields, masks
 from fiftyone_fairness.core.columns import Labels
+from fiftyone_fairness.core.records import MASKS, PERSON
+from fiftyone_fairness.core.values import fold
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.store import schema
 from fiftyone_fairness.store.private import Document
@@ -39,6 +41,8 @@ class LabelReader:
         self.with_masks = with_masks
         self.attributes = attributes
         self.skipped = {*schema.LABEL_BUILTINS, *skipped} - _TRACK_KEYS
+        if kind == fields.HEATMAP:
+            self.skipped |= {"map", "map_path", "range"}
         if kind in _OUTLINES:
             self.skipped |= {"points", "closed", "filled"}
         self._chunks: list[tuple[np.ndarray, ...]] = []
@@ -51,7 +55,7 @@ class LabelReader:
     def paths(self) -> list[str]:
         if self.kind is None:
             return []
-        if self.attributes is None or self.kind not in (*fields.BOXES, fields.CLASSIFICATION):
+        if self.attributes is None or self.kind not in (*fields.BOXES, fields.CLASSIFICATION, *fields.WHOLE_MASKS):
             return [self.path]
         keys = ["_id", "label", "bounding_box", "confidence", *self.attributes]
         if self.with_masks:
@@ -154,6 +158,13 @@ def dig(document: Any, path: str) -> Any:
         if document is None:
             return None
     return document
+
+
+def person_masks(document: Document) -> dict[str, Document]:
+    """FACET keeps masks in a field of their own, linked by the person's id."""
+    masks = dig(document, f"{MASKS}.detections") or []
+    of_people = (mask for mask in masks if fold(mask.get("label")) == PERSON)
+    return {str(mask.get("person_id", mask.get("facet_person_id"))): mask for mask in of_people}
 
 
 def _instance_id(cell: Any) -> Any:
