@@ -79,21 +79,21 @@ class RawBoxes:
         return boxes
 
     def _refuse_unreadable(self, sizes: Floats) -> None:
-        far_off = (np.abs(self.numbers) > FAR_OFF_ANY_IMAGE).any(axis=1)
+        far_off = np.abs(self.numbers) > FAR_OFF_ANY_IMAGE
         if far_off.any():
-            row = int(np.argmax(far_off))
+            row = int(np.argmax(far_off.any(axis=1)))
             raise FairnessError(
                 f"{self.where(row)}: the box {self.numbers[row].tolist()} is far off any image. Correct it."
             )
-        size_unknown = np.isnan(sizes).any(axis=1)
+        size_unknown = np.isnan(sizes)
         if size_unknown.any() and not self.relative:
-            row = int(np.argmax(size_unknown))
+            row = int(np.argmax(size_unknown.any(axis=1)))
             raise FairnessError(
                 f"{self.where(row)}: the box is in pixels, but the image's size is unknown. Add the image."
             )
 
     def _refuse_negative_sizes(self, boxes: Floats, box_format: str) -> None:
-        negative = (boxes[:, 2:] < 0).any(axis=1)
+        negative = (boxes[:, 2] < 0) | (boxes[:, 3] < 0)
         if negative.any():
             row = int(np.argmax(negative))
             raise FairnessError(
@@ -102,7 +102,7 @@ class RawBoxes:
             )
 
     def _refuse_other_scale(self, boxes: Floats) -> None:
-        outside = np.flatnonzero((boxes[:, :2] >= 1).any(axis=1))
+        outside = np.flatnonzero((boxes[:, 0] >= 1) | (boxes[:, 1] >= 1))
         if len(outside) >= max(3, 0.2 * len(boxes)):
             raise FairnessError(
                 f"{self.where(int(outside[0]))}: {len(outside):,} of {len(boxes):,} boxes lie wholly outside their "

@@ -36,12 +36,13 @@ class _People:
         """The labels named "person" or, where none is, all labels."""
         sampled = sampled_images(positions)
         labels = [(i, label) for i in sampled.tolist() for label in images[i].people if label.box is not None]
-        labels = [(i, label) for i, label in labels if fold(label.label) == PERSON] or labels
+        folded = {name: fold(name) for name in {label.label for _, label in labels}}
+        labels = [(i, label) for i, label in labels if folded[label.label] == PERSON] or labels
         return cls(
             sampled,
             images=np.array([i for i, _ in labels], dtype=np.intp),
             boxes=np.array([label.box for _, label in labels], dtype=float).reshape(-1, 4),
-            classes=np.array([fold(label.label) for _, label in labels], dtype=object),
+            classes=np.array([folded[label.label] for _, label in labels], dtype=object),
         )
 
     def __len__(self) -> int:
@@ -97,8 +98,8 @@ class FitCheck:
         self.in_sample = np.isin(results.images, self.people.sampled_images)
 
         classes_of_people = {*self.people.classes, PERSON}
-        person_categories = [category for category, name in names.items() if fold(name) in classes_of_people]
-        self.is_person = np.isin(self.categories, person_categories)
+        person_categories = {category for category, name in names.items() if fold(name) in classes_of_people}
+        self.is_person = np.fromiter(map(person_categories.__contains__, results.categories), bool, len(boxes))
         self.hits = self._covered(self.is_person, boxes)
 
     def run(self, *, stated_classes: bool) -> None:

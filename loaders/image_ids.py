@@ -1,6 +1,7 @@
 """Finding the dataset's image that each result refers to, by file name, COCO id or file stem."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -8,6 +9,8 @@ from typing import NamedTuple
 from fiftyone_fairness.core.records import StoredImage
 from fiftyone_fairness.errors import FairnessError, counted, listing, warn
 from fiftyone_fairness.loaders import photos
+
+_NAME_STARTS_WITH_A_DIGIT = re.compile(r"[\n/\\]\d")
 
 
 class Located(NamedTuple):
@@ -57,6 +60,9 @@ def _by_file(names: Sequence[str], images: Sequence[StoredImage], source: str) -
 def _by_number(ids: Sequence[str], images: Sequence[StoredImage]) -> dict[str, int]:
     """Tools number "000000000785.jpg" as 785. A number that two files share finds neither."""
     if not any(map(str.isdigit, ids)):
+        return {}
+    # One search of all the paths at once spares most datasets the rest.
+    if not _NAME_STARTS_WITH_A_DIGIT.search("\n".join(["", *(image.path for image in images)])):
         return {}
     # Making a Path of each image would take ten times as long.
     stems = [image.path.rpartition(os.sep)[2].rsplit(".", 1)[0] for image in images]

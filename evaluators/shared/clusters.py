@@ -199,7 +199,9 @@ def _fits_people(codes: Ints, attributes: Sequence[Attribute]) -> bool:
 
 def _is_constant_within(values: Ints, codes: Ints) -> bool:
     known = codes >= 0
-    return bool(pd.Series(values[known]).groupby(codes[known]).nunique().max() <= 1)
+    last_value = np.zeros(codes.max(initial=0) + 1, dtype=values.dtype)
+    last_value[codes[known]] = values[known]
+    return bool((last_value[codes[known]] == values[known]).all())
 
 
 def _joins_images(codes: Ints, images: Ints) -> bool:
@@ -213,9 +215,9 @@ def _is_one_of(column: str, names: Iterable[str]) -> bool:
 
 def id_codes(cells: Sequence[Any]) -> Ints:
     """A code for each cell, and -1 for one that holds no id."""
-    codes, distinct = pd.factorize(np.array([str(cell) for cell in cells], dtype=object))
-    is_id = np.array([text.casefold() not in _NO_ID for text in distinct], dtype=bool)
-    return np.where(is_id[codes], codes, -1)
+    codes, distinct = pd.factorize(np.fromiter(map(str, cells), object, len(cells)))
+    is_no_id = np.fromiter(map(_NO_ID.__contains__, map(str.casefold, distinct)), bool, len(distinct))
+    return np.where(is_no_id[codes], -1, codes)
 
 
 def _filled(codes: Ints, otherwise: Ints) -> Ints:

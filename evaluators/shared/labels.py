@@ -38,6 +38,9 @@ THINGS = frozenset(
 """What shares a street with people, for labels that name people only by their part, such as "guard"."""
 
 
+_SET = (1, "1", "true", "True")
+
+
 def key(label: object) -> str:
     """The form under which two class names are equal: "Tennis player" and "tennis_player"."""
     return "" if plain(label) is None else fold(label).replace("_", " ")
@@ -66,15 +69,18 @@ def flagged(labels: Labels, names: Collection[str]) -> Bools:
     """Which labels have any of these flags set."""
     is_set = np.zeros(len(labels), dtype=bool)
     for name in set(names) & set(labels.fields):
-        is_set |= np.array([cell in (1, "1", "true", "True") for cell in labels.fields[name]], dtype=bool)
+        is_set |= np.fromiter(map(_SET.__contains__, labels.fields[name]), bool, len(labels))
     return is_set
 
 
 def classes_of(truth: Labels, rows: Ints) -> list[tuple[Any, ...]]:
     """Each person's primary and secondary class, or their set of labels."""
+    firsts = truth.labels[rows].tolist()
+    if SECOND_CLASS not in truth.fields and tuple not in set(map(type, firsts)):
+        return list(zip(firsts))
     second_classes = truth.field_or_none(SECOND_CLASS)
     classes = []
-    for row, first in zip(rows.tolist(), truth.labels[rows].tolist(), strict=True):
+    for row, first in zip(rows.tolist(), firsts, strict=True):
         if type(first) is tuple:
             classes.append(first)
         elif second_classes[row] in (None, "none"):
