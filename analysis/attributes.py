@@ -8,9 +8,11 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from fiftyone_fairness.core import limits
+from fiftyone_fairness.core.coded import Coded
 from fiftyone_fairness.core.values import UNKNOWN, Value, fold, is_number, natural_key, plain, unify
 from fiftyone_fairness.errors import FairnessError, listing, no_such, warn
 
@@ -247,6 +249,10 @@ def _quartiles(numbers: Floats) -> list[float]:
 
 def factorize(cells: Sequence[Any]) -> tuple[Ints, list[Any]]:
     """Each cell's position among the distinct cells, with lists as tuples. Nested data raises TypeError."""
+    if isinstance(cells, Coded):
+        codes, in_order_of_use = pd.factorize(cells.codes)
+        merged_codes, distinct = factorize([cells.distinct[code] for code in in_order_of_use.tolist()])
+        return (codes if len(distinct) == len(merged_codes) else merged_codes[codes]), distinct
     kinds = set(map(type, cells))
     if kinds == {list}:
         cells = list(map(tuple, cells))

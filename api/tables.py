@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fiftyone_fairness.analysis.attributes import Ints
 from fiftyone_fairness.analysis.stored.record import Record
@@ -162,14 +163,25 @@ def _source(rows: Table, layout: Layout, roles: Roles, cluster: str | None, id_c
         labels={label: rows.require(label) for label in roles.labels or ()},
     )
     cluster_column = spelled(cluster)
-    ids = np.arange(len(rows)) if id_column is None else rows.unique_ids(rows.require(id_column))
+    ids = _row_numbers(len(rows)) if id_column is None else rows.unique_ids(rows.require(id_column)).astype(str)
+    cells: dict[str, Any] = layout.attributes.read_coded(rows)
     return ResultsTable(
         table=rows,
         columns=list(rows.columns),
         roles=roles,
         separators={rows.require(name): separator for name, separator in layout.attributes.lists.items()},
-        ids=ids.astype(str),
+        ids=ids,
         numbered=id_column is None,
-        cells=layout.attributes.read(rows),
+        cells=cells,
         cluster=None if cluster_column is None else (cluster_column, cluster_codes(rows, cluster_column)),
     )
+
+
+def _row_numbers(n_rows: int) -> NDArray[np.str_]:
+    """The numbers from 0 as text. Joining thousands and last digits is several times as quick as writing each out."""
+    small = np.array([str(number) for number in range(1000)])
+    if n_rows <= len(small):
+        return small[:n_rows]
+    thousands = np.array([str(number) for number in range(1, n_rows // 1000 + 1)])
+    large = np.char.add(thousands[:, None], np.char.zfill(small, 3))
+    return np.concatenate((small, large.ravel()))[:n_rows]

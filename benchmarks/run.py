@@ -20,6 +20,7 @@ PARTS = {
     "pairs": "pairs",
     "inference": "inference",
     "panel": "panel",
+    "floor": "floor",
 }
 
 
@@ -28,6 +29,7 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; by default all")
     parser.add_argument("--scale", type=float, default=1.0, help="the share of FACET's size")
     parser.add_argument("--work", type=Path, help="a folder in which to keep the generated files between runs")
+    parser.add_argument("--rows", nargs="+", metavar="ROW", help="of the part floor, only the rows with these names")
     options = parser.parse_args()
     if not set(options.parts) <= set(PARTS):
         parser.error(f"choose parts from {', '.join(PARTS)}")
@@ -48,7 +50,8 @@ def main():
         fo.list_datasets()
         try:
             for part in options.parts or PARTS:
-                getattr(importlib.import_module(PARTS[part]), part)(work, options.scale)
+                only = {"rows": options.rows} if part == "floor" else {}
+                getattr(importlib.import_module(PARTS[part]), part)(work, options.scale, **only)
         finally:
             fo.core.odm.get_db_client().drop_database(database)
 

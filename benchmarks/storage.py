@@ -89,6 +89,16 @@ def _against_peers(label, dataset, field, subset, options="", gt_field="ground_t
     part.delete()
 
 
+def with_predicted_masks(work, scale):
+    """The images whose people have masks, with a mask for each prediction."""
+    folder = facet_sized.write(work / f"facet-{scale:g}", scale)
+    dataset = fof.load_facet(folder, name="masked", masks="person", overwrite=True, progress=False)
+    masked = dataset.exists("coco_masks")
+    predictions = facet_sized.detections(facet_sized.population(scale))
+    _import(masked, predictions[predictions["image"] < len(masked)], "seg", folder, True)
+    return dataset.exists("seg").clone("masked-only", persistent=True)
+
+
 def evaluating(work, scale):
     folder = facet_sized.write(work / f"facet-{scale:g}", scale)
     heading("Evaluating")
@@ -103,16 +113,7 @@ def evaluating(work, scale):
     _import(dataset, facet_sized.detections(everyone, per_image=100), "dense", fifth)
     _against_peers("100 predictions an image, a fifth of the images", dataset, "dense", 60)
 
-    dataset = fof.load_facet(fifth, name="masked", masks="person", overwrite=True, progress=False)
-    predictions = facet_sized.detections(everyone)
-    _import(
-        dataset.exists("coco_masks"),
-        predictions[predictions["image"] < len(dataset.exists("coco_masks"))],
-        "seg",
-        fifth,
-        True,
-    )
-    masked = dataset.exists("seg").clone("masked-only", persistent=True)
+    masked = with_predicted_masks(work, scale / 5)
     _against_peers("masks, a fifth of the masked images", masked, "seg", 40, "use_masks=True", "coco_masks")
     masked.delete()
 

@@ -2,11 +2,16 @@
 
 import os
 
+import psutil
+
 from fiftyone_fairness.errors import FairnessError
+
+# A cell that is read by itself takes about this many bytes, and one that is read in bulk half as many.
+_BYTES_PER_CELL = 100
 
 DEFAULTS = {
     "FILE_BYTES": 4 * 2**30,
-    "TABLE_CELLS": 200_000_000,
+    "TABLE_CELLS": psutil.virtual_memory().total // _BYTES_PER_CELL,
     "IMAGE_PIXELS": 170_000_000,
     "RLE_LENGTH": 20_000_000,
     "ARCHIVE_BYTES": 500 * 2**30,

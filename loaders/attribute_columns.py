@@ -9,6 +9,7 @@ import numpy as np
 
 from fiftyone_fairness.core import limits
 from fiftyone_fairness.core.boxes import Floats
+from fiftyone_fairness.core.coded import Coded
 from fiftyone_fairness.core.values import UNKNOWN_WORDS, fold, fold_name
 from fiftyone_fairness.errors import FairnessError, listing, warn
 from fiftyone_fairness.loaders.table import Table
@@ -46,7 +47,14 @@ class AttributeColumns:
         Args:
             used: the columns that have another use, such as the box's.
         """
-        attributes: dict[str, list[Any]] = {}
+        return {
+            name: cells.to_list() if isinstance(cells, Coded) else cells
+            for name, cells in self.read_coded(table, used).items()
+        }
+
+    def read_coded(self, table: Table, used: Collection[str] = ()) -> dict[str, Coded | list[Any]]:
+        """As `read`, but a plain column comes with each distinct cell once."""
+        attributes: dict[str, Coded | list[Any]] = {}
         used = set(used)
         for name, value_of_column in _spread_columns(table, self.one_hot).items():
             attributes[name] = self._marked_values(table, value_of_column, votes=False)
@@ -64,21 +72,21 @@ class AttributeColumns:
             plain_columns = [table.require(name) for name in self.plain if name not in attributes]
         return attributes | self._read_plain(table, plain_columns)
 
-    def _read_plain(self, table: Table, columns: list[str]) -> dict[str, list[Any]]:
+    def _read_plain(self, table: Table, columns: list[str]) -> dict[str, Coded]:
         separators = {table.require(name): separator for name, separator in self.lists.items()}
         attributes = {}
         signed_columns = []
         for column in columns:
-            cells = table.attribute(column, self.unknown, separators.get(column))
-            if self._holds_signs(cells):
-                cells = [None if cell is None else cell == 1 for cell in cells]
+            cells = table.coded_attribute(column, self.unknown, separators.get(column))
+            if self._holds_signs(cells.distinct):
+                cells = cells.map(lambda cell: None if cell is None else cell == 1)
                 signed_columns.append(column)
             attributes[column] = cells
         if signed_columns and not self.signs:
             warn(f"{table.name}: read 1 and -1 as True and False in {listing(signed_columns)}.")
         return attributes
 
-    def _holds_signs(self, cells: list[Any]) -> bool:
+    def _holds_signs(self, cells: Sequence[Any]) -> bool:
         values = {cell for cell in cells if not isinstance(cell, list)} - {None}
         if self.signs:
             return bool(values) and values <= {1, -1}

@@ -122,7 +122,7 @@ class PairTable:
         """Each cell as a number; NaN if it is empty."""
         cells = self.table.columns[column]
         table = self.table
-        if not isinstance(cells, np.ndarray):
+        if table.typed and not isinstance(cells, np.ndarray):
             table = replace(table, columns={column: _objects(cells)})
         return table.numbers(column, required=False)
 

@@ -63,17 +63,17 @@ def read_table(source: TableSource, expected: Collection[object] = (), options: 
     if data.startswith(_OLD_EXCEL_START):
         raise FairnessError(f"{path.name} is an old or password-protected Excel file. Save it as .xlsx or CSV.")
     if data.startswith(_XLSX_START):
-        all_rows = workbooks.read_rows(data, path, hints, options.sheet)
+        all_rows, middle = workbooks.read_rows(data, path, hints, options.sheet), None
     else:
         text = files.decode(data, path.name, options.encoding)
+        del data  # a second copy of a large file
         if json_lines.recognises(path.name, text):
             frame, lines = json_lines.read_frame(text, path.name)
             return replace(_from_frame(frame, path.name, compact=False), lines=lines)
-        all_rows = delimited.read_rows(text, path.name, hints, options.separator)
+        all_rows, middle = delimited.read_rows(text, path.name, hints, options.separator)
 
     header, body = rows.header_and_body(all_rows, path.name, hints, options.header)
-    columns = rows.to_columns(header, body, path.name, options.unnamed_first)
-    lines = np.array([line for line, _ in body])
+    columns, lines = rows.to_columns(header, body, middle, path.name, options.unnamed_first)
     return Table(path.name, columns, lines, options.decimal)
 
 
@@ -98,10 +98,8 @@ def _cells(series: pd.Series, compact: bool) -> Any:
 
 
 def _read_parquet(data: bytes, path: Path) -> pd.DataFrame:
-    try:
-        import pyarrow.parquet
-    except ImportError as error:
-        raise FairnessError(f"Reading {path.name} needs pyarrow. Run `pip install pyarrow`.") from error
+    import pyarrow.parquet  # slow to import, and only Parquet needs it
+
     try:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
         limits.enforce("TABLE_CELLS", file.metadata.num_rows * file.metadata.num_columns, path.name, "cells")

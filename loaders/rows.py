@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from fiftyone_fairness.core import images, limits
 from fiftyone_fairness.core.values import clean, fold, fold_name
 from fiftyone_fairness.errors import FairnessError, counted, listing, warn
+from fiftyone_fairness.loaders import bulk
 from fiftyone_fairness.loaders.cells import as_text, is_filled
 
 Row = tuple[int, Sequence[Any]]
@@ -19,9 +21,9 @@ Column = NDArray[Any]
 
 TOP_ROWS = 60
 """How many rows are searched for the header."""
+MOST_FOOTER_ROWS = 4
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "summe", "gesamt"}
-_MOST_FOOTER_ROWS = 4
 # What pandas calls a column that had no name when it read the file.
 _NAMED_BY_PANDAS = re.compile(r"Unnamed: \d+(\.\d+)?")
 
@@ -31,6 +33,17 @@ class HeaderRow(NamedTuple):
 
     position: int
     known_names: int
+
+
+class Middle(NamedTuple):
+    """Rows of data that were read in bulk, each from one line."""
+
+    cells: pa.Table
+    first_line: int
+
+    def rows(self) -> Iterator[Row]:
+        columns = (column.to_pylist() for column in self.cells.columns)
+        return enumerate(zip(*columns, strict=True), start=self.first_line)
 
 
 def without_empty(rows: Iterable[Row], source: str) -> Iterator[Row]:
@@ -82,8 +95,10 @@ def header_and_body(
     return header, body
 
 
-def to_columns(header: list[str], body: list[Row], source: str, unnamed_first: str | None) -> dict[str, Column]:
-    """The cells of each column that has a name.
+def to_columns(
+    header: list[str], body: list[Row], middle: Middle | None, source: str, unnamed_first: str | None
+) -> tuple[dict[str, Column], NDArray[np.intp]]:
+    """The cells of each column that has a name, and each row's line.
 
     Args:
         unnamed_first: the name of the first column, if the header leaves it out.
@@ -91,10 +106,19 @@ def to_columns(header: list[str], body: list[Row], source: str, unnamed_first: s
     _, first_cells = body[0]
     if unnamed_first and len(first_cells) == len(header) + 1:
         header = [unnamed_first, *header]
+    if middle is not None and not (header[-1] and middle.cells.num_columns == len(header)):
+        # Rows that may be too short or too long are checked one by one.
+        body, middle = sorted([*body, *middle.rows()]), None
     even_rows = _even_out(body, header, source)
     limits.enforce("TABLE_CELLS", len(body) * len(header), source, "cells")
     grid = np.empty((len(body), len(header)), dtype=object)
     grid[:] = even_rows
+    columns = list(grid.T)
+    lines = np.array([line for line, _ in body])
+    if middle is not None:
+        n_above = int(np.searchsorted(lines, middle.first_line))
+        columns = [bulk.inserted(cells, n_above, middle.cells.column(i)) for i, cells in enumerate(columns)]
+        lines = np.concatenate((lines[:n_above], middle.first_line + np.arange(len(middle.cells)), lines[n_above:]))
 
     names = ["" if _NAMED_BY_PANDAS.fullmatch(name) else name for name in header]
     if not names[0] and _only_first_names_images(grid[0]):
@@ -102,8 +126,9 @@ def to_columns(header: list[str], body: list[Row], source: str, unnamed_first: s
         name = unnamed_first or "filename"
         if fold_name(name) not in map(fold_name, names):
             names[0] = name
-    _warn_of_unnamed(names, grid, source)
-    return distinct_columns([(name, grid[:, i]) for i, name in enumerate(names) if name], source)
+    _warn_of_unnamed(names, columns, source)
+    named = [(name, cells) for name, cells in zip(names, columns, strict=True) if name]
+    return distinct_columns(named, source), lines
 
 
 def distinct_columns(named: Iterable[tuple[str, Column]], source: str) -> dict[str, Column]:
@@ -145,7 +170,7 @@ def _only_data(body: list[Row], header: Sequence[Any], source: str) -> list[Row]
 def _footer_lines(body: list[Row], width: int) -> set[int]:
     """The lines of the totals and notes that end the table."""
     lines = set()
-    last_rows = body[-_MOST_FOOTER_ROWS - 1 :]
+    last_rows = body[-MOST_FOOTER_ROWS - 1 :]
     for (previous_line, _), row in reversed(list(itertools.pairwise(last_rows))):
         if not (_is_note(row, previous_line, width) or _is_total(row, body)):
             break
@@ -210,12 +235,13 @@ def _only_first_names_images(cells: Column) -> bool:
     return names_image[0] and not any(names_image[1:])
 
 
-def _warn_of_unnamed(names: list[str], grid: NDArray[np.object_], source: str) -> None:
-    for position, name in enumerate(names):
+def _warn_of_unnamed(names: list[str], columns: list[Column], source: str) -> None:
+    for position, (name, cells) in enumerate(zip(names, columns, strict=True)):
         if name:
             continue
-        texts = [as_text(cell) for cell in grid[:, position] if is_filled(cell)]
         # Each time that pandas saves a table, it puts its row numbers before all the named columns.
-        is_row_numbers = not any(names[:position]) and all(text.isdecimal() for text in texts)
-        if texts and not is_row_numbers:
+        if not any(names[:position]):
+            others = cells[~bulk.matching(cells, r"\d+")]
+            cells = np.array([cell for cell in others if not as_text(cell).isdecimal()], dtype=object)
+        if any(map(is_filled, cells)):
             warn(f"{source}: column {position + 1} has no name, so it is left out.")

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fiftyone_fairness.core.coded import Coded
 from fiftyone_fairness.core.values import EXACT_INTEGERS, fold, fold_name, unify
 from fiftyone_fairness.errors import FairnessError, listing, warn
-from fiftyone_fairness.loaders import numbers
+from fiftyone_fairness.loaders import bulk, numbers
 from fiftyone_fairness.loaders.cells import (
     BOOLEANS,
     NO_NUMBER,
@@ -30,11 +31,15 @@ _CODE = re.compile(r"0\d+|\d{16,}")
 # One long id may end in a zero by chance, but not this many.
 _FEWEST_ROUNDED_IDS = 6
 _CELLS_SEARCHED_FOR_MARK = 2000
+_FIRST_CELLS = 200
+# Cells that read just as they are written, as a text or as an id: ASCII without stray space, and no float.
+_PLAIN_TEXT = r"[!-<>-~]([ -~]*[!-~])?"
+_PLAIN_ID = r"[\w-]+|[A-Za-z/][!-~]*"
 
 
 @dataclass
 class Table:
-    """Columns of raw cells.
+    """Columns of raw cells, in arrays of NumPy or of pandas.
 
     Attributes:
         name: the file's name, for messages.
@@ -54,6 +59,8 @@ class Table:
 
     def take(self, rows: NDArray[Any]) -> "Table":
         """The table of these rows."""
+        if rows.dtype != bool and np.array_equal(rows, np.arange(len(self))):
+            return replace(self, columns=dict(self.columns))
         columns = {name: cells[rows] for name, cells in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
 
@@ -87,10 +94,14 @@ class Table:
 
     def text(self, column: str, *, required: bool = False) -> NDArray[np.object_]:
         """Each cell as text without stray space; "" if empty."""
-        texts = self._read_cells(column, as_text)
+        texts = self.coded_text(column).to_array()
         if required:
             self._refuse_blanks(column, texts == "")
         return texts
+
+    def coded_text(self, column: str) -> Coded:
+        """As `text`, with each distinct cell once."""
+        return self._read_cells(column, as_text, _PLAIN_TEXT)
 
     def numbers(self, column: str, *, required: bool = True) -> NDArray[np.float64]:
         """Each cell as a finite number; NaN if it is empty and not required."""
@@ -101,16 +112,26 @@ class Table:
             if len(infinite):
                 raise FairnessError(f"{self.where(infinite[0])}: {column} is infinite. Correct it.")
         else:
-            decimal = self._decimal_mark(column)
-            values = self._read_cells(column, lambda cell: as_number(cell, decimal)).astype(float)
+            values = self._text_as_numbers(column)
         if required:
             self._refuse_blanks(column, np.isnan(values))
         return values
 
+    def _text_as_numbers(self, column: str) -> NDArray[np.float64]:
+        texts = bulk.as_texts(self.columns[column])
+        if texts is not None:
+            # If the first cells prove a mark, and all cells are numbers under it, then none proves the other.
+            shown = numbers.marks_shown(texts[:_FIRST_CELLS].drop_null().to_pylist())
+            values = bulk.as_numbers(texts, self.decimal or (shown.pop() if len(shown) == 1 else None))
+            if values is not None:
+                return values
+        decimal = self._decimal_mark(column)
+        return self._read_cells(column, lambda cell: as_number(cell, decimal)).to_array(float)
+
     def ids(self, column: str, *, required: bool = True) -> NDArray[np.object_]:
         """Each cell as an exact id. Ids that a spreadsheet or a float has rounded are refused."""
         exact_below = EXACT_INTEGERS if self.typed else 10**SPREADSHEET_DIGITS
-        ids = self._read_cells(column, lambda cell: as_id(cell, exact_below))
+        ids = self._read_cells(column, lambda cell: as_id(cell, exact_below), _PLAIN_ID).to_array()
         if required:
             self._refuse_blanks(column, ids == "")
         if not self.typed:
@@ -120,9 +141,8 @@ class Table:
     def unique_ids(self, column: str) -> NDArray[np.object_]:
         """As `ids`, but an id that is on two rows is refused."""
         ids = self.ids(column)
-        repeats = np.flatnonzero(pd.Series(ids, dtype=object).duplicated().to_numpy())
-        if len(repeats):
-            row = repeats[0]
+        if len(set(ids.tolist())) < len(ids):
+            row = int(np.argmax(pd.Series(ids, dtype=object).duplicated().to_numpy()))
             first_row = np.flatnonzero(ids == ids[row])[0]
             raise FairnessError(
                 f"{self.where(row)}: {column} {ids[row]!r} is on row {self.lines[first_row]} too. "
@@ -138,7 +158,12 @@ class Table:
             separator: what splits a cell into several values. Without it, `[...]` does, as do ";", "|" and "," between
                 values that also occur alone.
         """
-        codes, distinct_cells = self._distinct(column)
+        return self.coded_attribute(column, unknown, separator).to_list()
+
+    def coded_attribute(self, column: str, unknown: Collection[str] = (), separator: str | None = None) -> Coded:
+        """As `attribute`, with each distinct cell once."""
+        codes, distinct = self._distinct(column)
+        distinct_cells = distinct.tolist()
         separator = separator or self._list_separator(column, distinct_cells)
         split_cells = [split(cell, separator) for cell in distinct_cells]
         rows_per_cell = np.bincount(codes, minlength=len(distinct_cells)).tolist()
@@ -149,9 +174,8 @@ class Table:
             known = [value_of[part] for part in parts if value_of[part] is not None]
             cell_values.append(list(dict.fromkeys(known)))
         if separator or any(len(parts) > 1 for parts in split_cells):
-            return [list(cell_values[code]) for code in codes.tolist()]
-        single_values = [values[0] if values else None for values in cell_values]
-        return [single_values[code] for code in codes.tolist()]
+            return Coded(codes, cell_values)
+        return Coded(codes, [values[0] if values else None for values in cell_values])
 
     def _values_of_parts(
         self, column: str, split_cells: list[tuple[Any, ...]], rows_per_cell: list[int], unknown: Collection[str]
@@ -252,14 +276,17 @@ class Table:
         _, distinct_cells = self._distinct(column)
         return [as_text(cell) for cell in distinct_cells if isinstance(cell, str)]
 
-    def _distinct(self, column: str) -> tuple[NDArray[np.intp], list[Any]]:
+    def _distinct(self, column: str) -> tuple[NDArray[np.intp], NDArray[np.object_]]:
         """Each row's position among the column's distinct cells, and those cells."""
         codes, distinct = self._factorize(column)
-        # `tolist` would turn NumPy's dates and durations into counts of nanoseconds.
-        cells = list(distinct) if distinct.dtype.kind in "mM" else distinct.tolist()
+        if distinct.dtype.kind in "mM":
+            # `astype` would turn NumPy's dates and durations into counts of nanoseconds.
+            cells = np.fromiter(distinct, object, len(distinct))
+        else:
+            cells = np.array(distinct, dtype=object)
         empty = codes < 0
         if empty.any():
-            return np.where(empty, len(cells), codes), [*cells, None]
+            return np.where(empty, len(cells), codes), np.append(cells, np.array([None]))
         return codes, cells
 
     def _factorize(self, column: str) -> tuple[NDArray[np.intp], NDArray[Any]]:
@@ -274,17 +301,17 @@ class Table:
         except TypeError as error:
             raise FairnessError(f"{self.name}: {column} holds nested data. Use single values or flat lists.") from error
 
-    def _read_cells(self, column: str, read: Callable[[Any], Any]) -> NDArray[np.object_]:
-        """Read each distinct cell once."""
-        codes, distinct_cells = self._distinct(column)
-        values = np.empty(len(distinct_cells), dtype=object)
-        for code, cell in enumerate(distinct_cells):
+    def _read_cells(self, column: str, read: Callable[[Any], Any], unchanged: str | None = None) -> Coded:
+        """Read each distinct cell once, unless it matches the pattern of those that stay `unchanged`."""
+        codes, cells = self._distinct(column)
+        to_read = range(len(cells)) if unchanged is None else np.flatnonzero(~bulk.matching(cells, unchanged)).tolist()
+        for code in to_read:
             try:
-                values[code] = read(cell)
+                cells[code] = read(cells[code])
             except CellError as problem:
                 first_row = int(np.argmax(codes == code))
                 raise FairnessError(f"{self.where(first_row)}: {column} is {problem}") from None
-        return values[codes]
+        return Coded(codes, cells.tolist())
 
     def _refuse_blanks(self, column: str, blank: NDArray[np.bool_]) -> None:
         rows = np.flatnonzero(blank)
@@ -300,6 +327,8 @@ class Table:
 
     def _refuse_ids_padded_with_zeros(self, column: str, ids: NDArray[np.object_]) -> None:
         """A spreadsheet keeps 15 digits of a number, and writes zeros for the rest."""
+        if max(map(len, ids.tolist()), default=0) <= SPREADSHEET_DIGITS:
+            return
         long_rows = [row for row, text in enumerate(ids.tolist()) if len(text) > SPREADSHEET_DIGITS and text.isdigit()]
         if len(long_rows) < _FEWEST_ROUNDED_IDS:
             return

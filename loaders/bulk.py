@@ -1,0 +1,126 @@
+"""Many cells of text at once, through Arrow, which makes no Python object for a cell.
+
+These functions take only what is plain. They leave anything else to the reader's own rules, which can name the row.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from numpy.typing import NDArray
+
+from fiftyone_fairness.core import limits
+from fiftyone_fairness.loaders.cells import NO_NUMBER
+
+_CHARACTERS_AT_ONCE = 2**23
+
+
+def parse_lines(text: str, start: int, stop: int, separator: str, width: int, source: str) -> pa.Table | None:
+    """The cells of the whole lines from `start` to `stop`, if each line is one row of `width` cells."""
+    names = [str(position) for position in range(width)]
+    parts: list[pa.Table] = []
+    n_lines = 0
+    for lines in _in_parts(text, start, stop):
+        data = lines.encode()
+        n_lines += np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+        limits.enforce("TABLE_CELLS", n_lines * width, source, "cells or more")
+        try:
+            part = pyarrow.csv.read_csv(
+                pa.py_buffer(data),
+                pyarrow.csv.ReadOptions(column_names=names),
+                pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+        except ValueError:
+            return None
+        has_lone_return = "\r" in lines and lines.count("\r") != lines.count("\r\n")
+        if sum(map(len, parts)) + len(part) != n_lines or has_lone_return or lines.startswith("\ufeff"):
+            return None
+        if '"' in lines:
+            # Arrow does not see a quote that follows a space, and it lets the last one stay open.
+            if any(_any(pc.starts_with(cells, " ")) or "\n" in cells[-1].as_py() for cells in part.columns):
+                return None
+        elif " " in lines:
+            part = pa.table([pc.ascii_ltrim(cells, " ") for cells in part.columns], names)
+        parts.append(part)
+    pa.default_memory_pool().release_unused()
+    return pa.concat_tables(parts)
+
+
+def _in_parts(text: str, start: int, stop: int) -> Iterator[str]:
+    """Whole lines, a part at a time, which spares a second copy of the file in memory."""
+    while start < stop:
+        end = text.find("\n", start + _CHARACTERS_AT_ONCE, stop) + 1 or stop
+        yield text[start:end]
+        start = end
+
+
+def has_more_than_data(rows: pa.Table, header: Sequence[str]) -> bool:
+    """Whether any row is empty, repeats the header, or starts as a comment does."""
+    is_empty = _has_row(rows, lambda _, cells: pc.equal(pc.utf8_trim_whitespace(cells), ""))
+    is_header = len(header) == rows.num_columns and _has_row(rows, lambda i, cells: pc.equal(cells, header[i]))
+    return is_empty or is_header or _any(pc.starts_with(rows.column(0), "# "))
+
+
+def _has_row(rows: pa.Table, fits: Callable[[int, pa.ChunkedArray], pa.ChunkedArray]) -> bool:
+    """Whether any row fits in every column. `fits` takes a column's position and its cells."""
+    for position in range(rows.num_columns):
+        fitting = fits(position, rows.column(position))
+        if not _any(fitting):
+            return False
+        rows = rows.filter(fitting)
+    return True
+
+
+def inserted(cells: NDArray[np.object_], position: int, further: pa.ChunkedArray) -> Any:
+    """A column of text with further cells put into it, as an array of pandas."""
+    texts = pa.array(cells, pa.string()).fill_null("")
+    return pd.arrays.ArrowExtensionArray(pa.chunked_array([texts[:position], *further.chunks, texts[position:]]))
+
+
+def as_texts(cells: Any) -> pa.Array | pa.ChunkedArray | None:
+    """The cells in Arrow's form, if all are text or missing."""
+    if isinstance(cells, np.ndarray) and pd.api.types.infer_dtype(cells) != "string":
+        return None
+    try:
+        texts = pa.array(cells, from_pandas=True)
+    except (ValueError, TypeError):
+        return None
+    return texts if texts.type in (pa.string(), pa.large_string()) else None
+
+
+def as_numbers(texts: pa.Array | pa.ChunkedArray, decimal: str | None) -> NDArray[np.float64] | None:
+    """The numbers, if each cell is a bare one or says that there is none. With no `decimal`, they must have no mark."""
+    if decimal != "." and _any(pc.match_substring(texts, ".")):
+        return None
+    if decimal == ",":
+        texts = pc.replace_substring(texts, ",", ".")
+    numbers = _finite_numbers(texts)
+    if numbers is None:
+        is_blank = pc.is_in(pc.ascii_lower(texts), pa.array(NO_NUMBER))
+        numbers = _finite_numbers(pc.if_else(is_blank, None, texts))
+    return numbers
+
+
+def _finite_numbers(texts: pa.Array | pa.ChunkedArray) -> NDArray[np.float64] | None:
+    try:
+        numbers = pc.cast(texts, pa.float64())
+    except ValueError:
+        return None
+    return None if _any(pc.invert(pc.is_finite(numbers))) else np.array(numbers)
+
+
+def matching(cells: Any, pattern: str) -> NDArray[np.bool_]:
+    """Which cells are text that this pattern matches whole. None is, unless all are text."""
+    texts = as_texts(cells)
+    if texts is None:
+        return np.zeros(len(cells), dtype=bool)
+    return np.array(pc.match_substring_regex(texts, f"^(?:{pattern})$").fill_null(False))
+
+
+def _any(flags: pa.Array | pa.ChunkedArray) -> bool:
+    return bool(pc.any(flags).as_py())
