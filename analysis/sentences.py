@@ -29,6 +29,7 @@ class Narrator:
     def __init__(self, table: Outcomes) -> None:
         self.table = table
         self._scopes: dict[tuple[str, Value | None, tuple[str, ...]], Scope] = {}
+        self._gaps: dict[str, Gap] = {}
 
     def scope(self, metric: Metric, concept: Value | None, adjust: Sequence[str] = ()) -> Scope:
         key = (metric.name, concept, tuple(adjust))
@@ -36,10 +37,24 @@ class Narrator:
             self._scopes[key] = Scope(self.table, metric, concept, adjust)
         return self._scopes[key]
 
+    def gap(
+        self,
+        metric: Metric,
+        group: Group,
+        concept: Value | None,
+        adjust: Sequence[str] = (),
+        reference: Group | None = None,
+    ) -> Gap:
+        key = repr((metric.name, group, concept, list(adjust), reference))
+        if key not in self._gaps:
+            scope = self.scope(metric, concept, adjust)
+            self._gaps[key] = to_gaps(metric, [scope.sample.contrast(*scope.sides(group, reference))])[0]
+        return self._gaps[key]
+
     def levels(self, metric: Metric, group: Group, concept: Value | None, reference: Group | None = None) -> Levels:
         scope = self.scope(metric, concept)
         inside, outside = scope.sides(group, reference)
-        gap = to_gaps(metric, [scope.sample.contrast(inside, outside)])[0]
+        gap = self.gap(metric, group, concept, reference=reference)
         return Levels(scope.side(inside)[0].mean, scope.side(outside)[0].mean, gap, scope.n_subjects(inside))
 
     def sentence(

@@ -359,7 +359,12 @@ class Audit:
         return class_gaps.ranked(self.outcomes, group, reference, metric)
 
     def findings(
-        self, *, metric: str | None = None, attributes: Sequence[str] | None = None, folded: bool = False
+        self,
+        *,
+        metric: str | None = None,
+        attributes: Sequence[str] | None = None,
+        folded: bool = False,
+        progress: Progress = True,
     ) -> pd.DataFrame:
         """Search every group for gaps, and keep those that survive correction for the search.
 
@@ -369,6 +374,7 @@ class Audit:
             metric: one of `metrics`. By default, the main one; the printout covers the second error too.
             attributes: those to search, by default `Audit.attributes`.
             folded: also give a row to each finding that restates a stronger one.
+            progress: True for a bar on a long search, False for none, or a function of the share done and a label.
 
         Returns:
             A row for each finding, the worst first. `docs/statistics.md` explains the columns.
@@ -378,7 +384,7 @@ class Audit:
             0
         """
         names = optional_names(attributes, "attributes")
-        return self.inquiry.findings(self.outcomes.metric(metric), names, folded=folded)
+        return self.inquiry.findings(self.outcomes.metric(metric), names, folded=folded, progress=progress)
 
     def conditions(self, *, metric: str | None = None, folded: bool = False) -> pd.DataFrame:
         """Find the conditions under which the model works worse, such as small boxes or dim scenes.

@@ -121,7 +121,7 @@ def findings(model: Model) -> Iterator[Block]:
         frame = said.inquiry.findings(metric)
         if len(frame):
             yield from _findings_in(frame, metric)
-        elif said.inquiry.tests(metric, None):
+        elif said.inquiry.searched(metric).n_tests:
             yield Text(
                 f"No gap in {metric.noun} survives correction for the search. That does not show that there is none."
             )
@@ -143,7 +143,7 @@ def blind_spots(model: Model) -> Iterator[Block]:
             rounded = [round(float(f"{more:.2g}")) for more in spots["more_needed"]]
             columns = {"Group": spots["label"], "n": spots["n"], "Why": spots["reason"]}
             yield from shortened(pd.DataFrame({**columns, "About this many more would settle it": rounded}))
-        elif said.inquiry.tests(metric, None):
+        elif said.inquiry.searched(metric).n_tests:
             yield Text(f"Among single attributes, {gap} is either shown or ruled out for every group in the data.")
     yield from map(Text, said.unmeasured())
     yield Text("A group that the data does not record cannot appear here at all.", "note")

@@ -169,7 +169,7 @@ class Summary:
     @cached_property
     def _searched(self) -> list[Metric]:
         """The errors for which any group could be tested."""
-        return [metric for metric in self.errors if self.inquiry.tests(metric, None)]
+        return [metric for metric in self.errors if self.inquiry.searched(metric).n_tests]
 
     def _blind_spot_sentences(self, metric: Metric) -> list[str]:
         spots = self.blind_spots(metric)

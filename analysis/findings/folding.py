@@ -4,6 +4,7 @@ A primary finding about a worse-served group folds only into one about the same 
 a different attribute: a gap by skin tone must not vanish under a gap by lighting.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -50,10 +51,11 @@ class _Shapes:
     def __init__(self, table: Outcomes, metric: Metric) -> None:
         self.everyone = Scope(table, metric, adjust=table.like_for_like(metric))
         self._masks: dict[tuple[str, Value], Bools] = {}
+        self._known = functools.cache(lambda name: self.everyone.known([name]))
 
     def of(self, test: Test) -> _Shape:
         members = np.logical_and.reduce([self._having(name, value) for name, value in test.group.items()])
-        others = self.everyone.known(test.group) & ~members
+        others = np.logical_and.reduce([self._known(name) for name in test.group]) & ~members
         if test.concept is None and not test.mixed_with_class:
             return _Shape(members, slice(None), self.everyone.sample.weights(members, others)[0])
         within = np.ones_like(members) if test.concept is None else self._having(CONCEPT, test.concept)

@@ -12,7 +12,6 @@ from fiftyone_fairness.analysis.findings.folding import fold
 from fiftyone_fairness.analysis.findings.search import PRIMARY, Test
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.analysis.queries import ALPHA
-from fiftyone_fairness.analysis.scope import to_gaps
 from fiftyone_fairness.analysis.sentences import MIXED_WITH_CLASS, Narrator
 from fiftyone_fairness.analysis.stats.corrections import benjamini_hochberg
 from fiftyone_fairness.core.values import fold_name
@@ -60,10 +59,12 @@ def _ranked(tests: Sequence[Test]) -> list[Test]:
         # A group's adjusted test comes before its raw one, and says more.
         if test.survives:
             surviving.setdefault((test.who, test.worse), test)
-    return sorted(
-        surviving.values(),
-        key=lambda test: (not test.worse, test.family != PRIMARY, -min(abs(test.gap.low), abs(test.gap.high))),
-    )
+    return sorted(surviving.values(), key=lambda test: (not test.worse, test.family != PRIMARY, -_least_gap(test)))
+
+
+def _least_gap(test: Test) -> float:
+    """Two groups of the same people must tie, in whatever order their sums were taken."""
+    return float(f"{min(abs(test.gap.low), abs(test.gap.high)):.10g}")
 
 
 def _standing_alone(ranked: Sequence[Test], leads: Sequence[int], n_exploratory: int) -> set[int]:
@@ -100,24 +101,25 @@ def _figures(narrator: Narrator, test: Test) -> dict[str, Any]:
     levels = narrator.levels(metric, group, test.concept)
     raw = levels.gap
     confounders = _confounders(table, test)
-    alike = narrator.scope(metric, test.concept, confounders)
-    adjusted = to_gaps(metric, [alike.sample.contrast(*alike.sides(group, None))])[0]
+    adjusted = narrator.gap(metric, group, test.concept, confounders)
 
     is_raw = test.mixed_with_class or test.concept is not None
     tested_within = [] if is_raw else table.like_for_like(metric)
-    sentence = narrator.sentence(metric, group, test.concept, test.gap, adjusted_for=tested_within)
+    # The search sums in another order. A finding shows the figures that `disparity` gives, to the last digit.
+    gap = narrator.gap(metric, group, test.concept, tested_within) if metric.is_mean else test.gap
+    sentence = narrator.sentence(metric, group, test.concept, gap, adjusted_for=tested_within)
     return {
         "concept": test.concept,
         "group": dict(test.group),
-        "value": test.gap.value,
-        "low": test.gap.low,
-        "high": test.gap.high,
-        "p_value": test.gap.p_value,
+        "value": gap.value,
+        "low": gap.low,
+        "high": gap.high,
+        "p_value": gap.p_value,
         "family": test.family,
-        "n": test.gap.n,
-        "n_reference": test.gap.n_reference,
+        "n": gap.n,
+        "n_reference": gap.n_reference,
         "n_group": raw.n,
-        "p_corrected": test.p_corrected,
+        "p_corrected": max(test.p_corrected, gap.p_value),
         "worse": test.worse,
         "sentence": f"{sentence} {MIXED_WITH_CLASS}" if test.mixed_with_class else sentence,
         "raw": raw.value,

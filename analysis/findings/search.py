@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from fiftyone_fairness.analysis.queries import ALPHA, has_enough_people
 from fiftyone_fairness.analysis.results import MIN_PEOPLE, Gap
 from fiftyone_fairness.analysis.scope import Scope, to_gaps
 from fiftyone_fairness.analysis.stats.corrections import benjamini_hochberg, holm
-from fiftyone_fairness.analysis.stats.intervals import Contrast
+from fiftyone_fairness.analysis.stats.intervals import Contrast, Sample
+from fiftyone_fairness.analysis.stats.many_groups import ManyGroups
+from fiftyone_fairness.core.progress import Progress, track
 from fiftyone_fairness.core.values import Value
 
 PRIMARY, EXPLORATORY = "primary", "exploratory"
@@ -62,11 +64,20 @@ class _Candidate:
     mixed_with_class: bool = False
 
 
-def search(table: Outcomes, metric: Metric, names: Sequence[str]) -> list[Test]:
+def search(table: Outcomes, metric: Metric, names: Sequence[str], progress: Progress = False) -> list[Test]:
     """Test each value (primary), and each concept cell and intersection of two (exploratory)."""
     everyone = _Comparer(table, metric, names)
     primary = [*everyone.values(), *_across_classes(table, metric, names)]
-    exploratory = [*_concept_cells(table, metric, names), *everyone.intersections()]
+    concepts = _concepts_to_search(table, metric)
+    pairs = list(itertools.combinations(names, 2))
+    exploratory: list[_Candidate] = []
+    with track(progress, "Searching groups", len(concepts) + len(pairs)) as advance:
+        for concept in concepts:
+            exploratory += _Comparer(table, metric, names, concept).values()
+            advance(1)
+        for pair in pairs:
+            exploratory += everyone.groups_of(pair)
+            advance(1)
     halves = {name for name in names if _splits_in_two(table.attributes[name])}
     return [*_corrected(primary, PRIMARY, metric, halves), *_corrected(exploratory, EXPLORATORY, metric, halves)]
 
@@ -93,25 +104,48 @@ class _Comparer:
         self.concept = concept
         self.adjust = table.like_for_like(metric) if concept is None else []
         self.scope = Scope(table, metric, concept, self.adjust, by=names)
-        self.groups = {name: self._large_enough(name) for name in names}
+        self.names = names
+        self._masks: dict[str, dict[Value, Bools]] = {}
+        # Only the moments of plain shares follow from sums. Other forms, and weights, take each group in turn.
+        self._at_once = None
+        if type(self.scope.sample) is Sample:
+            attributes = {name: table.attributes[name].take(self.scope.rows) for name in names}
+            self._at_once = ManyGroups(self.scope.sample, attributes)
 
     def values(self) -> Iterator[_Candidate]:
-        for name, members in self.groups.items():
-            known = self.scope.known([name])
-            for value, inside in members.items():
-                yield from self._compare({name: value}, inside, known & ~inside)
+        for name in self.names:
+            yield from self.groups_of([name])
 
-    def intersections(self) -> Iterator[_Candidate]:
-        for first, second in itertools.combinations(self.groups, 2):
-            known = self.scope.known([first, second])
-            for (a, in_a), (b, in_b) in itertools.product(self.groups[first].items(), self.groups[second].items()):
-                inside = in_a & in_b
-                if np.count_nonzero(inside) >= MIN_PEOPLE:
-                    yield from self._compare({first: a, second: b}, inside, known & ~inside)
+    def groups_of(self, names: Sequence[str]) -> Iterator[_Candidate]:
+        """Each combination of these attributes' values."""
+        if self._at_once is None:
+            yield from self._each_in_turn(names)
+            return
+        for group, n, n_others, contrast in self._at_once.compare(names, MIN_PEOPLE):
+            if contrast is not None and self._is_settled(contrast, n, n_others):
+                yield _Candidate(group, self.concept, self.scope.metric, contrast)
+            else:
+                yield from self._compare(group, *self.scope.sides({name: [group[name]] for name in names}, None))
+
+    def _is_settled(self, contrast: Contrast, n: int, n_others: int) -> bool:
+        """Whether a group needs no look at its rows. A side has no fewer clusters than its effective number."""
+        if self.scope.table.subject is not None and min(contrast.a.clusters, contrast.b.clusters) < MIN_PEOPLE:
+            return False
+        return not (self.adjust and _is_mixed_with_class(contrast, n, n_others))
+
+    def _each_in_turn(self, names: Sequence[str]) -> Iterator[_Candidate]:
+        known = self.scope.known(names)
+        for chosen in itertools.product(*(self._large_enough(name).items() for name in names)):
+            values, masks = zip(*chosen, strict=True)
+            inside = reduce(np.logical_and, masks)
+            if np.count_nonzero(inside) >= MIN_PEOPLE:
+                yield from self._compare(dict(zip(names, values, strict=True)), inside, known & ~inside)
 
     def _large_enough(self, name: str) -> dict[Value, Bools]:
-        members = {value: self.scope.having(name, value) for value in self.scope.table.attributes[name].values}
-        return {value: inside for value, inside in members.items() if np.count_nonzero(inside) >= MIN_PEOPLE}
+        if name not in self._masks:
+            members = ((value, self.scope.having(name, value)) for value in self.scope.table.attributes[name].values)
+            self._masks[name] = {value: inside for value, inside in members if np.count_nonzero(inside) >= MIN_PEOPLE}
+        return self._masks[name]
 
     def _compare(self, group: dict[str, Value], inside: Bools, outside: Bools) -> Iterator[_Candidate]:
         if not has_enough_people(self.scope, inside, outside):
@@ -165,15 +199,17 @@ def _across_classes(table: Outcomes, metric: Metric, names: Sequence[str]) -> It
                 yield _Candidate({name: value}, None, accuracy.metric, raw, mixed_with_class=True)
 
 
-def _concept_cells(table: Outcomes, metric: Metric, names: Sequence[str]) -> Iterator[_Candidate]:
+def _concepts_to_search(table: Outcomes, metric: Metric) -> list[Value]:
     if not table.splits_by_concept(metric):
-        return
+        return []
     scored = table.people if metric.by_class else table.has_score(metric.name)
+    concepts = []
     for concept in table.concepts:
         within = table.attributes[CONCEPT].having([concept])
         # A concept that holds everyone would only repeat the primary tests.
         if 2 * MIN_PEOPLE <= np.count_nonzero(within) < np.count_nonzero(scored | within):
-            yield from _Comparer(table, metric, names, concept).values()
+            concepts.append(concept)
+    return concepts
 
 
 def _splits_in_two(attribute: Attribute) -> bool:

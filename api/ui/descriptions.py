@@ -90,7 +90,7 @@ def overview(audit: Audit, metric: str | None) -> dict[str, Any]:
         "statements": _reworded(table.evidence.statements()),
         "has_attributes": bool(table.searched),
         "findings": explained(summary, audit.findings(metric=chosen.name).to_dict("records")),
-        "tested": bool(audit.inquiry.tests(chosen, None)),
+        "tested": audit.inquiry.searched(chosen).n_tests > 0,
         "other_findings": [
             {"metric": error.name, "findings": explained(summary, summary.worse(error))}
             for error in summary.errors
@@ -111,7 +111,7 @@ def _slices(audit: Audit, metrics: Sequence[Metric]) -> dict[str, dict[str, Any]
     return {
         label(test.group, test.concept): {"group": dict(test.group), "concept": test.concept}
         for metric in metrics
-        for test in audit.inquiry.tests(metric, None)
+        for test in audit.inquiry.searched(metric).notable
         if test.survives
     }
 

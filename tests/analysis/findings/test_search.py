@@ -140,3 +140,11 @@ def test_a_plot_draws_each_groups_interval():
     assert [line.get_segments()[0][:, 0].tolist() for line in axes.collections] == frame[
         ["low", "high"]
     ].to_numpy().tolist()
+
+
+def test_a_search_reports_its_progress():
+    shares = []
+
+    audit_of(population(lambda t: 0.8, n=500)).findings(progress=lambda share, _: shares.append(share))
+
+    assert shares == sorted(shares) and (shares[0], len(shares), shares[-1]) == (0, 11, 1)
