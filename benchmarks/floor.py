@@ -1,16 +1,22 @@
 """How far each kind of work is from its floor: the least that the same machine needs for it, in the same run."""
 
 import itertools
+import os
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
+from unittest import mock
 
 import facet_sized
 import numpy as np
 import pandas as pd
 from measuring import alone, heading, longer, seconds
+from PIL import Image
 
 import fiftyone_fairness as fof
+from fiftyone_fairness.core import images, workers
 from fiftyone_fairness.core.memory import no_garbage_collection
 
 _GROUPED_BY = ["gender", "age", "skin_tone"]
@@ -181,7 +187,69 @@ def click(work, scale):
     longer(f"a click on {n:,} people, until the grid shows them", ours, "FiftyOne's own filtered patches", theirs)
 
 
-ROWS = {
-    row.__name__: row
-    for row in (table, table_memory, many_attributes, many_values, boxes, masks, load_masks, many_audits, click)
-}
+def _decode(path, longest):
+    with Image.open(path) as image:
+        image.draft("RGB", tuple(side * longest // max(image.size) for side in image.size))
+        image.load()
+
+
+def _decode_people(job):
+    """At the smallest size at which each person keeps CLIP's 224 pixels."""
+    path, boxes = job
+    images.read_detailed(path, 224, np.min(boxes, axis=0)[2:])
+
+
+def _on_every_core(decode, jobs):
+    with ProcessPoolExecutor(workers.cores(), get_context("fork")) as pool:
+        return seconds(lambda: list(pool.map(decode, jobs, chunksize=8)))
+
+
+def _without_a_network(label, apply, dataset, decoding):
+    """Timed from a run's first report of progress, when its model is loaded."""
+    apply(dataset.limit(8), label_field="warm", progress=False)
+    reports = []
+
+    def note(share, _):
+        reports.append((share, time.perf_counter(), time.process_time()))
+
+    apply(dataset, label_field="timed", progress=note)
+    ours = time.perf_counter() - reports[0][1]
+    # The main process decodes too until the workers have started, so its share is taken from the second half.
+    (share, _, halfway), (_, _, end) = reports[len(reports) // 2], reports[-1]
+    each = 1000 * (end - halfway) / max(len(dataset) * (1 - share), 1)
+    label = f"{label} with a network that takes no time ({each:.1f} ms a photo in the main process)"
+    longer(label, ours, f"decoding the {len(dataset):,} photos on every core", decoding)
+
+
+def inference(work, scale):
+    if "FAIRNESS_TEST_DATA" not in os.environ:
+        print("| inference is skipped: it needs the photos in FAIRNESS_TEST_DATA | | | | |")
+        return
+    import open_clip
+    import torch
+    from inference import CLASSES, _photos
+
+    from fiftyone_fairness.models import base, yolo
+    from support import weights
+
+    dataset = _photos(work, round(1600 * scale))
+    paths, boxes = dataset.values(["filepath", "ground_truth.detections.bounding_box"])
+
+    # Ten boxes for each photo, among the usual number of anchors.
+    output = torch.zeros(1, 6, 5880)
+    output[0, :5, :10] = torch.tensor([[30 + 60 * i, 200, 50, 300, 0.9] for i in range(10)]).T
+    output = output.to(base.choose_device("auto"))
+    detector = yolo.import_ultralytics().nn.tasks.DetectionModel
+    with mock.patch.object(detector, "forward", lambda _, batch, *__, **___: output.expand(len(batch), -1, -1)):
+        apply = partial(fof.apply_detector, model=weights.yolo(), batch_size=64)
+        _without_a_network("`apply_detector`", apply, dataset, _on_every_core(partial(_decode, longest=640), paths))
+
+    dataset.delete_sample_fields(["warm", "timed"])
+    with mock.patch.object(open_clip.CLIP, "encode_image", lambda _, batch, **__: batch.new_ones(len(batch), 512)):
+        apply = partial(fof.apply_clip, model=":".join(map(str, weights.untrained_clip())), classes=CLASSES)
+        decoding = _on_every_core(_decode_people, list(zip(paths, boxes, strict=True)))
+        _without_a_network("`apply_clip`", partial(apply, batch_size=256), dataset, decoding)
+
+
+_IN_ORDER = (table, table_memory, many_attributes, many_values, boxes, masks, load_masks, many_audits, click, inference)
+ROWS = {row.__name__: row for row in _IN_ORDER}

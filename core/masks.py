@@ -211,11 +211,12 @@ def _draw(column: rle.Runs, top: rle.Runs, bottom: rle.Runs, width: int, height:
     """Draw vertical strips by marking their ends, and carrying the marks down the columns."""
     # Eight columns make one 64-bit word, so each step of the carrying handles eight at once.
     padded_width = (width + 7) // 8 * 8
-    marks = np.zeros((height + 1, padded_width), dtype=bool)
+    marks = np.zeros((height + 1) * padded_width, dtype=bool)
     filled = bottom > top
-    marks[top[filled], column[filled]] = True
-    marks[bottom[filled], column[filled]] ^= True
-    pixels = np.bitwise_xor.accumulate(marks.view(np.uint64)).view(bool)
+    marks[(top * padded_width + column)[filled]] = True
+    marks[(bottom * padded_width + column)[filled]] ^= True
+    words = marks.view(np.uint64).reshape(height + 1, padded_width // 8)
+    pixels = np.bitwise_xor.accumulate(words, out=words).view(bool)
     return pixels[:height, :width]
 
 

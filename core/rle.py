@@ -52,22 +52,29 @@ def parse(counts: object, height: int, width: int) -> Runs:
 
 
 def _decompress(text: str) -> Runs:
-    codes = np.frombuffer(text.encode("utf-8", "replace"), dtype=np.uint8).astype(np.int64) - _FIRST_CHARACTER
-    if len(codes) == 0 or codes.min() < 0 or codes.max() > 63 or codes[-1] & _CONTINUES_BIT:
+    # A character below the first wraps around, and so lies above the last.
+    codes = np.frombuffer(text.encode("utf-8", "replace"), dtype=np.uint8) - np.uint8(_FIRST_CHARACTER)
+    if len(codes) == 0 or codes.max() > 63 or codes[-1] & _CONTINUES_BIT:
         raise FairnessError("the mask's counts are cut off or garbled")
-    ends = np.flatnonzero(codes < _CONTINUES_BIT)
-    starts = np.concatenate(([0], ends[:-1] + 1))
-    lengths = ends - starts + 1
-    if lengths.max() > _LONGEST_NUMBER:
-        raise FairnessError("the mask's counts are garbled")
+    codes = codes.astype(np.int64)
 
-    place_in_number = np.arange(len(codes)) - np.repeat(starts, lengths)
-    runs = np.add.reduceat((codes & _VALUE_BITS) << (_BITS * place_in_number), starts)
-    # Negative numbers are in two's complement, so their sign bit is taken off twice.
-    runs -= (codes[ends] & _NEGATIVE_BIT) << (_BITS * lengths - 4)
+    # A number is read from its last character back, and few have more than two.
+    (places,) = (codes < _CONTINUES_BIT).nonzero()
+    # Negative numbers are in two's complement, so their sign bit counts against them.
+    runs = (codes[places] ^ _NEGATIVE_BIT) - _NEGATIVE_BIT
+    unfinished = np.arange(len(runs))
+    for _ in range(_LONGEST_NUMBER):
+        # Before the first character comes the last, which ends a number too.
+        continues = codes[places - 1] >= _CONTINUES_BIT
+        unfinished, places = unfinished[continues], places[continues] - 1
+        if len(unfinished) == 0:
+            break
+        runs[unfinished] = (runs[unfinished] << _BITS) + (codes[places] & _VALUE_BITS)
+    else:
+        raise FairnessError("the mask's counts are garbled")
     # From the fourth on, each number is a difference from the run two places earlier.
-    runs[1::2] = np.cumsum(runs[1::2])
-    runs[2::2] = np.cumsum(runs[2::2])
+    runs[1::2] = runs[1::2].cumsum()
+    runs[2::2] = runs[2::2].cumsum()
     return runs
 
 
@@ -84,12 +91,17 @@ def from_polygons(polygons: list[list[float]], height: int, width: int) -> Runs:
 
 def to_segments(runs: Runs, height: int) -> Strips:
     """Cut the runs of ones into strips, one for each column that a run passes through."""
-    edges = np.cumsum(runs)
+    edges = runs.cumsum()
     starts, stops = edges[0:-1:2], edges[1::2]
     filled = stops > starts
     starts, stops = starts[filled], stops[filled]
 
     first_column = starts // height
+    column_starts = first_column * height
+    bottom = stops - column_starts
+    if bottom.max(initial=0) <= height:
+        # As in most masks, no run goes on in the next column.
+        return Strips(first_column, starts - column_starts, bottom)
     n_columns = (stops - 1) // height - first_column + 1
     column = ranges(first_column, n_columns)
     top = np.maximum(np.repeat(starts, n_columns) - column * height, 0)

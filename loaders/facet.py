@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fiftyone_fairness.core import masks
 from fiftyone_fairness.core.images import Header
@@ -10,7 +10,7 @@ from fiftyone_fairness.core.progress import Progress, track
 from fiftyone_fairness.core.records import GROUND_TRUTH, MASKS, PERSON, Label, LabelledPhotos, Photo
 from fiftyone_fairness.core.values import fold
 from fiftyone_fairness.errors import FairnessError, check_choice, counted, listing, warn
-from fiftyone_fairness.loaders import coco_parts, facet_download, facet_people, files, photos
+from fiftyone_fairness.loaders import coco_parts, facet_download, facet_people, files, mask_crops, photos
 from fiftyone_fairness.loaders.coco_parts import Entry, key
 from fiftyone_fairness.loaders.facet_download import BOXES_FILE, MASKS_FILE, Download, base_name
 from fiftyone_fairness.loaders.table import Table
@@ -134,28 +134,27 @@ def _add_coco_ids(document: Any, source: str, photo_of_base_name: dict[str, Phot
     return photo_of_id
 
 
+class _Annotation(NamedTuple):
+    position: int
+    entry: Entry
+    kind: str
+    photo: Photo
+
+
 def _add_masks(
     document: Any, source: str, photo_of_id: dict[str, Photo | None], kinds: Collection[str], progress: Progress
 ) -> None:
-    categories = {category: fold(name) for category, name in coco_parts.read_categories(document, source).items()}
-    if PERSON not in categories.values():
-        raise FairnessError(f"{source} has no category named 'person', only {listing(categories.values())}.")
-    entries = coco_parts.entries(document, "annotations", source)
+    wanted = _wanted_masks(document, source, photo_of_id, kinds)
+    segmentations = [
+        (entry.get("segmentation"), photo.header.width, photo.header.height) for _, entry, _, photo in wanted
+    ]
     orphans = []
-    with track(progress, "Reading masks", len(entries)) as advance:
-        for position, entry in enumerate(entries, start=1):
+    with track(progress, "Reading masks", len(wanted)) as advance, mask_crops.cropping(segmentations) as crops:
+        for (position, entry, kind, photo), cropped in zip(wanted, crops, strict=True):
             advance(1)
-            where = f"{source}, annotation {position}"
-            image_id = key(coco_parts.required(entry, "image_id", where))
-            category = key(coco_parts.required(entry, "category_id", where))
-            if image_id not in photo_of_id or category not in categories:
-                raise FairnessError(f"{where}: its image_id or category_id is not in the file. Download it again.")
-            photo = photo_of_id[image_id]
-            if photo is None or categories[category] not in kinds:
-                continue
-            label = _mask_label(entry, categories[category], photo, where)
-            photo.add(MASKS, label)
-            person_id = label.fields["person_id"]
+            box, mask = cropped or _read_mask(entry, photo, f"{source}, annotation {position}")
+            person_id = key(entry.get("facet_person_id", entry.get("person_id")))
+            photo.add(MASKS, Label(kind, box, mask=mask, fields={"person_id": person_id}))
             if not any(person.fields["person_id"] == person_id for person in photo.listed(GROUND_TRUTH)):
                 orphans.append(position)
     if orphans:
@@ -164,11 +163,28 @@ def _add_masks(
         )
 
 
-def _mask_label(entry: Entry, kind: str, photo: Photo, where: str) -> Label:
+def _wanted_masks(
+    document: Any, source: str, photo_of_id: dict[str, Photo | None], kinds: Collection[str]
+) -> list[_Annotation]:
+    categories = {category: fold(name) for category, name in coco_parts.read_categories(document, source).items()}
+    if PERSON not in categories.values():
+        raise FairnessError(f"{source} has no category named 'person', only {listing(categories.values())}.")
+    wanted = []
+    for position, entry in enumerate(coco_parts.entries(document, "annotations", source), start=1):
+        where = f"{source}, annotation {position}"
+        image_id = key(coco_parts.required(entry, "image_id", where))
+        category = key(coco_parts.required(entry, "category_id", where))
+        if image_id not in photo_of_id or category not in categories:
+            raise FairnessError(f"{where}: its image_id or category_id is not in the file. Download it again.")
+        photo = photo_of_id[image_id]
+        if photo is not None and categories[category] in kinds:
+            wanted.append(_Annotation(position, entry, categories[category], photo))
+    return wanted
+
+
+def _read_mask(entry: Entry, photo: Photo, where: str) -> mask_crops.Cropped:
     width, height = photo.header.width, photo.header.height
     runs = coco_parts.read_mask(entry.get("segmentation"), width, height, f"{where} ({Path(photo.path).name})")
     if runs is None:
         raise FairnessError(f"{where} has no segmentation. Download the file again, or pass masks='none'.")
-    box, mask = masks.from_runs(runs, None, width, height)
-    person_id = key(entry.get("facet_person_id", entry.get("person_id")))
-    return Label(kind, box, mask=mask, fields={"person_id": person_id})
+    return masks.from_runs(runs, None, width, height)

@@ -82,6 +82,8 @@ class Model(Protocol):
 
     Attributes:
         identity: the model, its weights and its classes, for the record.
+        portable_prepare: optional. It does what `prepare` does, and pickles without the network or torch, so that
+            worker processes can run it.
     """
 
     device: str

@@ -1,10 +1,12 @@
 """Zero-shot classification with open_clip, of each person's patch or of the whole image."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from fiftyone_fairness.core.provenance import Provenance
 from fiftyone_fairness.core.records import Label
@@ -72,6 +74,9 @@ class ClipClassifier:
         size = open_clip.get_model_preprocess_cfg(self.model)["size"]
         self.size = size if isinstance(size, int) else max(size)
         self.class_vectors = self._encode_classes(tokenizer)
+        self.least_pixels = self.size if settings.reduced_decode else None
+        squash = _squashing(self.steps)
+        self.portable_prepare = squash and partial(patches.cut_out, preprocess=squash, least_pixels=self.least_pixels)
 
     def _encode_classes(self, tokenizer: Any) -> Any:
         """A column for each class, scaled so that its product with a picture's vector is a logit."""
@@ -84,7 +89,7 @@ class ClipClassifier:
             return torch.cat(vectors).T * self.model.logit_scale.exp()
 
     def prepare(self, job: Job) -> patches.Pictures:
-        return patches.cut_out(job, self._pixels, self.size if self.settings.reduced_decode else None)
+        return patches.cut_out(job, self._pixels, self.least_pixels)
 
     def _pixels(self, crop: Any) -> np.ndarray:
         for step in self.steps:
@@ -104,6 +109,18 @@ class ClipClassifier:
             with base.precision(self.device, self.settings.half):
                 features = self.model.encode_image(pixels, normalize=True)
             return patches.best_classes(features.float() @ self.class_vectors, self.settings.classes)
+
+
+def _squashing(steps: Sequence[Any]) -> Callable[[Image.Image], np.ndarray] | None:
+    """These steps without torch, if all that they do to an RGB picture is to give it a set width and height."""
+    if [type(step).__name__ for step in steps] != ["Resize", "MaybeConvertMode"] or np.size(steps[0].size) != 2:
+        return None
+    height, width = steps[0].size
+    return partial(_squashed, size=(width, height), resample=Image.Resampling[steps[0].interpolation.name])
+
+
+def _squashed(picture: Image.Image, size: tuple[int, int], resample: Image.Resampling) -> np.ndarray:
+    return np.asarray(picture.resize(size, resample))
 
 
 def split_name(name: str, open_clip: Any) -> tuple[str, str | None]:

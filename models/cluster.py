@@ -90,7 +90,8 @@ class ClusterEngine:
 def _runner(recipe: Recipe) -> Runner:
     """A worker loads the model once, and keeps only the latest."""
     if recipe.token not in _loaded:
-        _loaded.clear()
+        while _loaded:
+            _loaded.popitem()[1].close()
         _loaded[recipe.token] = Runner(recipe.load(recipe.model, recipe.settings))
     return _loaded[recipe.token]
 
@@ -108,4 +109,4 @@ def _run_batch(recipe: Recipe, weights: str | None, batch: list[Job]) -> Done:
             raise FairnessError(
                 f"The workers hold different weights under the name {recipe.model}. Give them all the same file."
             )
-        return next(runner.run([batch]))
+        return runner.run_one(batch)

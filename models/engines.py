@@ -54,7 +54,7 @@ class LocalEngine:
 
         def serve(model: Model) -> None:
             try:
-                for done in Runner(model).run(take()):
+                for done in Runner(model, len(self.models)).run(take()):
                     finished.put(done)
             finally:
                 discard_the_rest()  # after a failure, the other devices stop too

@@ -1,15 +1,23 @@
 """Running a model over many images: decoding ahead of it, in batches that shrink when memory runs out."""
 
-import os
 import sys
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
+from fiftyone_fairness.core import workers
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.models.base import Job, Model
+
+# The jobs that go to a worker together.
+_JOBS_AT_ONCE = 4
+# Processes take a moment and some memory to start. They are worth it once the model has spent this long, and this
+# share of its time, waiting for images.
+_SECONDS_WAITED = 0.5
+_SHARE_WAITED = 0.2
 
 
 @dataclass
@@ -18,6 +26,14 @@ class Done:
 
     results: list[tuple[Job, Any]]
     unreadable: dict[str, str]
+
+
+@dataclass
+class _Pending:
+    """A batch that is being decoded, in parts."""
+
+    jobs: list[Job]
+    parts: list[Future[list[Any]]]
 
 
 def batches(jobs: Iterable[Job], size: int) -> Iterator[list[Job]]:
@@ -35,36 +51,66 @@ def batches(jobs: Iterable[Job], size: int) -> Iterator[list[Job]]:
 
 
 class Runner:
-    """Feeds batches to one model, and decodes the next batch while it runs."""
+    """Feeds batches to one model, and decodes the next ones while it runs. `n_models` share the machine's cores."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, n_models: int = 1) -> None:
         self.model = model
         self._largest_batch: int | None = None
+        portable = getattr(model, "portable_prepare", None)
+        self._is_portable = portable is not None
+        count = max(workers.cores() // n_models, 2)
+        # On a CPU, more decoders than one that share Python's lock would only take cores from the model.
+        if model.device == "cpu" and not self._is_portable:
+            count = 1
+        self._workers = workers.Workers(portable or model.prepare, count)
+        self._seconds_waited = self._seconds_predicted = 0.0
 
     def run(self, work: Iterable[list[Job]]) -> Iterator[Done]:
-        # On a CPU, more decoders than one would only take cores from the model.
-        workers = 1 if self.model.device == "cpu" else min(os.cpu_count() or 1, 16)
-        ahead: deque[list[tuple[Job, Future[Any]]]] = deque()
-        pool = ThreadPoolExecutor(workers, thread_name_prefix="fairness-decode")
+        """Run every batch, and then close."""
+        # However small the batches are, each worker must have a task waiting.
+        jobs_ahead = 2 * self._workers.count * _JOBS_AT_ONCE if self._is_portable else 1
+        ahead: deque[_Pending] = deque()
         try:
             for batch in work:
-                ahead.append([(job, pool.submit(self.model.prepare, job)) for job in batch])
-                if len(ahead) > 1:
+                ahead.append(self._start(batch))
+                while sum(len(pending.jobs) for pending in ahead) - len(ahead[0].jobs) >= jobs_ahead:
                     yield self._finish(ahead.popleft())
             while ahead:
                 yield self._finish(ahead.popleft())
         finally:
-            pool.shutdown(cancel_futures=True)
+            self.close()
 
-    def _finish(self, pending: list[tuple[Job, Future[Any]]]) -> Done:
+    def run_one(self, batch: list[Job]) -> Done:
+        """Run a batch, and stay ready for more."""
+        return self._finish(self._start(batch))
+
+    def close(self) -> None:
+        self._workers.close()
+
+    def _start(self, batch: list[Job]) -> _Pending:
+        size = _JOBS_AT_ONCE if self._is_portable else 1
+        parts = [batch[start : start + size] for start in range(0, len(batch), size)]
+        # Another kind of job may hold its pixels already.
+        here = any(type(job) is not Job for job in batch)
+        return _Pending(batch, [self._workers.submit(part, here=here) for part in parts])
+
+    def _finish(self, pending: _Pending) -> Done:
+        started = time.perf_counter()
+        prepared = [item for part in pending.parts for item in part.result()]
+        decoded = time.perf_counter()
         ready = []
         unreadable = {}
-        for job, future in pending:
-            try:
-                ready.append((job, future.result()))
-            except FairnessError as error:
-                unreadable[job.path] = str(error)
-        results = self._predict([prepared for _, prepared in ready])
+        for job, item in zip(pending.jobs, prepared, strict=True):
+            if isinstance(item, FairnessError):
+                unreadable[job.path] = str(item)
+            else:
+                ready.append((job, item))
+        results = self._predict([item for _, item in ready])
+
+        self._seconds_waited += decoded - started
+        self._seconds_predicted += time.perf_counter() - decoded
+        if self._is_portable and self._seconds_waited > max(_SECONDS_WAITED, _SHARE_WAITED * self._seconds_predicted):
+            self._workers.start_processes()
         return Done([(job, result) for (job, _), result in zip(ready, results, strict=True)], unreadable)
 
     def _predict(self, inputs: Sequence[Any]) -> list[Any]:

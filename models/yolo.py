@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -99,17 +100,12 @@ class YoloDetector:
         self.model.predict([blank], predictor=self.predictor, device=self.device, verbose=False, **size)
         torch.set_num_threads(threads)
 
-    def prepare(self, job: Job) -> _Input:
-        """Shrink as Ultralytics would, but ahead of the model. Its masks then stay small too."""
-        import cv2
+    @property
+    def portable_prepare(self) -> Callable[[Job], _Input]:
+        return partial(_shrunk, size=self.size, reduced_decode=self.settings.reduced_decode)
 
-        image, (width, height) = job.read(self.size if self.settings.reduced_decode else None)
-        pixels = np.asarray(image)
-        gain = min(self.size / max(width, height), 1.0)
-        if gain < 1:
-            target = (max(round(width * gain), 1), max(round(height * gain), 1))
-            pixels = cv2.resize(pixels, target, interpolation=cv2.INTER_LINEAR)
-        return _Input(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), width, height, gain)
+    def prepare(self, job: Job) -> _Input:
+        return self.portable_prepare(job)
 
     def predict(self, batch: Sequence[_Input]) -> list[list[Label]]:
         return base.by_shape(batch, lambda item: item.pixels.shape, self._run)
@@ -160,6 +156,19 @@ class YoloDetector:
                 # COCO's flat list of x, y and visibility. A model that gives no visibility gets 1.
                 label.fields["keypoints"] = np.column_stack((points, np.ones(len(points))))[:, :3].ravel().tolist()
         return labels
+
+
+def _shrunk(job: Job, size: int, reduced_decode: bool) -> _Input:
+    """Shrink as Ultralytics would, but ahead of the model. Its masks then stay small too."""
+    import cv2
+
+    image, (width, height) = job.read(size if reduced_decode else None)
+    pixels = np.asarray(image)
+    gain = min(size / max(width, height), 1.0)
+    if gain < 1:
+        target = (max(round(width * gain), 1), max(round(height * gain), 1))
+        pixels = cv2.resize(pixels, target, interpolation=cv2.INTER_LINEAR)
+    return _Input(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), width, height, gain)
 
 
 def _mask(pixels: np.ndarray, box: masks.Box, item: _Input) -> masks.Mask:

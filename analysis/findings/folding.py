@@ -17,6 +17,7 @@ from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
 from fiftyone_fairness.analysis.queries import ALPHA
 from fiftyone_fairness.analysis.scope import Scope
+from fiftyone_fairness.analysis.stats.intervals import dot
 from fiftyone_fairness.core.values import Value
 
 _SAME_PEOPLE = 0.8
@@ -44,7 +45,7 @@ class _Shape:
 
     def gap_from(self, effect: Floats) -> float:
         """The gap that this finding would show if each person's score were moved by `effect`."""
-        return float(self.weights @ effect[self.where])
+        return dot(self.weights, effect[self.where])
 
 
 class _Shapes:

@@ -22,6 +22,8 @@ from fiftyone_fairness.core.values import Value
 PRIMARY, EXPLORATORY = "primary", "exploratory"
 # Adjusting for class must leave this share of the information that the raw comparison has.
 _LEAST_INFORMATION = 0.1
+# Among fewer rows, a pass for each group takes no longer than setting up one for them all.
+_FEWEST_ROWS_AT_ONCE = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +110,7 @@ class _Comparer:
         self._masks: dict[str, dict[Value, Bools]] = {}
         # Only the moments of plain shares follow from sums. Other forms, and weights, take each group in turn.
         self._at_once = None
-        if type(self.scope.sample) is Sample:
+        if type(self.scope.sample) is Sample and len(self.scope.rows) >= _FEWEST_ROWS_AT_ONCE:
             attributes = {name: table.attributes[name].take(self.scope.rows) for name in names}
             self._at_once = ManyGroups(self.scope.sample, attributes)
 

@@ -6,18 +6,21 @@ Each function takes some true labels and some predictions, and gives an `Overlap
 
 import functools
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 
 from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
-from fiftyone_fairness.core import masks
+from fiftyone_fairness.core import masks, workers
 from fiftyone_fairness.core.boxes import Overlap, box_overlap
 from fiftyone_fairness.core.columns import Labels, Scenes
 from fiftyone_fairness.core.measured import MeasuredOverlaps, pairs_in_images
 from fiftyone_fairness.errors import FairnessError, warn
 
 _NOMINAL_SIZE = 1000.0
+_PAIRS_AT_ONCE = 500
+_MOST_THREADS = 4
 _WHOLE_IMAGE = (0.0, 0.0, 1.0, 1.0)
 # No box in fractions of the image is twice as wide and as high as it, and ends four times as far out.
 _LEAST_PIXELS, _LEAST_PIXEL_END = 2, 4
@@ -158,18 +161,29 @@ def of_masks(scenes: Scenes, people: Ints, predictions: Ints, crowds: Bools | No
     if scenes.measured is not None:
         return scenes.measured.among(people, predictions, crowds)
     frames_touch = box_overlap(_frames(scenes, scenes.truth, people), _frames(scenes, scenes.predictions, predictions))
-    true_mask = _unpacker(scenes, scenes.truth, people)
-    predicted_mask = _unpacker(scenes, scenes.predictions, predictions)
+
+    def measure_pairs(person: Ints, prediction: Ints) -> list[float]:
+        true_mask = _unpacker(scenes, scenes.truth, people)
+        predicted_mask = _unpacker(scenes, scenes.predictions, predictions)
+        ious = []
+        for one, other in zip(person.tolist(), prediction.tolist(), strict=True):
+            truth, predicted = true_mask(one), predicted_mask(other)
+            shared = truth.shared(predicted)
+            is_crowd = crowds is not None and crowds[one]
+            whole = predicted.area if is_crowd else truth.area + predicted.area - shared
+            ious.append(shared / whole if shared else 0.0)
+        return ious
 
     def overlap(person: Ints, prediction: Ints) -> Floats:
         iou = np.zeros(len(person))
         # Unpacking a mask is most of the work, so only those whose boxes touch are unpacked.
-        for pair in np.flatnonzero(frames_touch(person, prediction) > 0).tolist():
-            truth, predicted = true_mask(int(person[pair])), predicted_mask(int(prediction[pair]))
-            shared = truth.shared(predicted)
-            if shared:
-                is_crowd = crowds is not None and crowds[person[pair]]
-                iou[pair] = shared / (predicted.area if is_crowd else truth.area + predicted.area - shared)
+        touching = np.flatnonzero(frames_touch(person, prediction) > 0)
+        parts = np.array_split(touching, len(touching) // _PAIRS_AT_ONCE + 1)
+        # Unpacking and counting leave Python's lock to other threads, but the steps between them soon fill it.
+        with ThreadPoolExecutor(min(workers.cores(), _MOST_THREADS)) as pool:
+            measured = pool.map(lambda pairs: measure_pairs(person[pairs], prediction[pairs]), parts)
+            for pairs, ious in zip(parts, measured, strict=True):
+                iou[pairs] = ious
         return iou
 
     return overlap
