@@ -239,8 +239,9 @@ def inference(work, scale):
     output = torch.zeros(1, 6, 5880)
     output[0, :5, :10] = torch.tensor([[30 + 60 * i, 200, 50, 300, 0.9] for i in range(10)]).T
     output = output.to(base.choose_device("auto"))
-    detector = yolo.import_ultralytics().nn.tasks.DetectionModel
-    with mock.patch.object(detector, "forward", lambda _, batch, *__, **___: output.expand(len(batch), -1, -1)):
+    yolo.import_ultralytics()
+    forward = "ultralytics.nn.tasks.DetectionModel.forward"
+    with mock.patch(forward, lambda _, batch, *__, **___: output.expand(len(batch), -1, -1)):
         apply = partial(fof.apply_detector, model=weights.yolo(), batch_size=64)
         _without_a_network("`apply_detector`", apply, dataset, _on_every_core(partial(_decode, longest=640), paths))
 

@@ -67,12 +67,12 @@ class Runner:
 
     def run(self, work: Iterable[list[Job]]) -> Iterator[Done]:
         """Run every batch, and then close."""
-        # However small the batches are, each worker must have a task waiting.
-        jobs_ahead = 2 * self._workers.count * _JOBS_AT_ONCE if self._is_portable else 1
         ahead: deque[_Pending] = deque()
         try:
             for batch in work:
                 ahead.append(self._start(batch))
+                # However small the batches are, each process must have a task waiting.
+                jobs_ahead = 2 * self._workers.count * _JOBS_AT_ONCE if self._may_leave(batch) else 1
                 while sum(len(pending.jobs) for pending in ahead) - len(ahead[0].jobs) >= jobs_ahead:
                     yield self._finish(ahead.popleft())
             while ahead:
@@ -88,11 +88,14 @@ class Runner:
         self._workers.close()
 
     def _start(self, batch: list[Job]) -> _Pending:
-        size = _JOBS_AT_ONCE if self._is_portable else 1
+        may_leave = self._may_leave(batch)
+        size = _JOBS_AT_ONCE if may_leave else 1
         parts = [batch[start : start + size] for start in range(0, len(batch), size)]
-        # Another kind of job may hold its pixels already.
-        here = any(type(job) is not Job for job in batch)
-        return _Pending(batch, [self._workers.submit(part, here=here) for part in parts])
+        return _Pending(batch, [self._workers.submit(part, here=not may_leave) for part in parts])
+
+    def _may_leave(self, batch: list[Job]) -> bool:
+        """Whether other processes can prepare these jobs. Another kind of job may hold its pixels already."""
+        return self._is_portable and all(type(job) is Job for job in batch)
 
     def _finish(self, pending: _Pending) -> Done:
         started = time.perf_counter()
@@ -109,7 +112,8 @@ class Runner:
 
         self._seconds_waited += decoded - started
         self._seconds_predicted += time.perf_counter() - decoded
-        if self._is_portable and self._seconds_waited > max(_SECONDS_WAITED, _SHARE_WAITED * self._seconds_predicted):
+        is_kept_waiting = self._seconds_waited > max(_SECONDS_WAITED, _SHARE_WAITED * self._seconds_predicted)
+        if is_kept_waiting and self._may_leave(pending.jobs):
             self._workers.start_processes()
         return Done([(job, result) for (job, _), result in zip(ready, results, strict=True)], unreadable)
 

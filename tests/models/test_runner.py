@@ -1,12 +1,14 @@
 """Batching and devices, on a stand-in model: no GPU is needed, and none is exercised."""
 
+import operator
 import time
 from dataclasses import dataclass
 
 import pytest
+from PIL import Image
 
 from fiftyone_fairness import FairnessError
-from fiftyone_fairness.models import base, engines
+from fiftyone_fairness.models import base, engines, runner
 from fiftyone_fairness.models.base import DetectorSettings, Job
 from fiftyone_fairness.models.runner import batches
 
@@ -82,3 +84,34 @@ def test_auto_prefers_cuda_then_mps(monkeypatch, gpus, mps, expected):
     assert base.choose_device("auto") == expected
     with pytest.raises(FairnessError, match="no device 'cuda:7'"):
         base.choose_device("cuda:7")
+
+
+class PhotoMeasurer:
+    """Its workers can be processes. Each result is the size of a photo, as it is decoded."""
+
+    device = "cpu"
+    portable_prepare = staticmethod(operator.methodcaller("read", None))
+
+    def predict(self, batch):
+        return [size for _, size in batch]
+
+
+def test_processes_take_over_the_decoding_and_end_with_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "_SECONDS_WAITED", 0)
+    monkeypatch.setattr(runner, "_SHARE_WAITED", 0)
+    for width in range(1, 8):
+        Image.new("RGB", (width, 5)).save(tmp_path / f"{width}.png")
+    jobs = [Job(str(width), str(tmp_path / f"{width}.png")) for width in range(8)]
+    running = runner.Runner(PhotoMeasurer())
+
+    def until_processes_have_worked():
+        deadline = time.monotonic() + 60
+        while running._workers._ready.empty():
+            assert time.monotonic() < deadline
+            yield jobs
+        yield from [jobs] * 5
+
+    for done in running.run(until_processes_have_worked()):
+        assert [size for _, size in done.results] == [(width, 5) for width in range(1, 8)]
+        assert list(done.unreadable) == [jobs[0].path]
+    assert all(process._child.returncode is not None for process in running._workers._processes)
