@@ -27,7 +27,8 @@ class BatchPredictor(DetectionPredictor):
         stacked = torch.empty((len(padded), *padded[0].shape), dtype=torch.uint8, pin_memory=on_cuda)
         np.stack(padded, out=stacked.numpy())
         # Channels come first, and BGR becomes RGB.
-        batch = stacked.to(self.device, non_blocking=on_cuda).permute(0, 3, 1, 2).contiguous().flip(1)
+        blue, green, red = stacked.to(self.device, non_blocking=on_cuda).unbind(3)
+        batch = torch.stack((red, green, blue), dim=1)
         return (batch.half() if self.model.fp16 else batch.float()).div_(255)
 
     def postprocess(self, output: Any, batch: Any, images: Any, **options: Any) -> list[Any]:
