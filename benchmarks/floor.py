@@ -179,7 +179,7 @@ def click(work, scale):
             app.tab("Groups")
             app.pick("Attribute", "perceived age presentation")
             ours = until_shown(app.card("groups").locator('[data-row="middle"]').click)
-            app.press("Back")
+            app.panel.get_by_role("button", name="Back").click()
             app.expect_grid(f"{len(dataset):,} samples")
             theirs = until_shown(show_stock_view)
     finally:
