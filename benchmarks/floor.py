@@ -160,7 +160,7 @@ def click(work, scale):
     audit = fof.evaluate(dataset, "detector", progress=False)
     n = audit.recall({"perceived_age_presentation": "middle"}).n
     patches = counted(n, "patch", "patches")
-    is_middle = fo.ViewField("perceived_age_presentation").contains("middle")
+    is_middle = fo.ViewField("perceived_age_presentation") == "middle"
     session = fof.launch_app(dataset, port=browser.free_port(), browser=False)
 
     def until_shown(act):

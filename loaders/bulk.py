@@ -26,7 +26,7 @@ def parse_lines(text: str, start: int, stop: int, separator: str, width: int, so
     n_lines = 0
     for lines in _in_parts(text, start, stop):
         data = lines.encode()
-        n_lines += np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+        n_lines += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         limits.enforce("TABLE_CELLS", n_lines * width, source, "cells or more")
         try:
             part = pyarrow.csv.read_csv(

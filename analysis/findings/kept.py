@@ -61,4 +61,6 @@ def decode(data: bytes, table: Outcomes) -> Searched:
 
 
 def _test(fields: dict[str, Any], table: Outcomes) -> Test:
-    return Test(**fields | {"metric": table.metric(fields["metric"]), "gap": Gap(*fields["gap"])})
+    fields["metric"] = table.metric(fields["metric"])
+    fields["gap"] = Gap(*fields["gap"])
+    return Test(**fields)

@@ -158,9 +158,8 @@ class ManyGroups:
         is_delicate = (means * (1 - means) < 1e-9).any(axis=0) & (np.abs(products) > 1e-20)
         with np.errstate(divide="ignore"):
             moments = np.stack((means, 1 / (weights**2 * counts).sum(axis=2), 1 / squared_shares, squares), axis=2)
-        sides_a, sides_b = (
-            [Side(*row, sample.spread, sample.correlation) for row in side] for side in moments.tolist()
-        )
+        of_scope = [sample.spread, sample.correlation]
+        sides_a, sides_b = ([Side(*row + of_scope) for row in side] for side in moments.tolist())
         n, n_reference = (counts * (precision > 0)).sum(axis=2).astype(int).tolist()
         contrasts = map(Contrast, sides_a, sides_b, [1.0] * n_groups, products.tolist(), n, n_reference)
         usable = (comparable & ~is_delicate).tolist()
@@ -177,7 +176,7 @@ class ManyGroups:
         cells = groups * self.n_clusters + self.clusters[members]
         in_group, as_others = weights[:, groups, sample.strata[members]]
 
-        def of_members(values: Floats) -> Floats:
+        def of_members(values: Floats) -> np.ndarray:
             return np.bincount(cells, values, n_groups * self.n_clusters).reshape(n_groups, -1)
 
         sums = np.empty((2, 2, n_groups, self.n_clusters))
