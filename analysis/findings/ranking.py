@@ -1,5 +1,6 @@
 """Findings: the gaps that survive correction, ranked, folded and put into words."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from fiftyone_fairness.analysis.findings.folding import fold
 from fiftyone_fairness.analysis.findings.search import PRIMARY, Test
 from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.analysis.queries import ALPHA
+from fiftyone_fairness.analysis.results import Gap
 from fiftyone_fairness.analysis.sentences import MIXED_WITH_CLASS, Narrator
 from fiftyone_fairness.analysis.stats.corrections import benjamini_hochberg
 from fiftyone_fairness.core.values import fold_name
@@ -26,7 +28,8 @@ _CONDITIONS = ("boxsize", "lighting", "truerange")
 
 def findings(table: Outcomes, tests: Sequence[Test], *, folded: bool) -> pd.DataFrame:
     """A row for each finding. With `folded`, also for those that restate a stronger one."""
-    ranked = _ranked(tests)
+    narrator = Narrator(table)
+    ranked = _ranked(narrator, tests)
     leads = fold(table, ranked, len(tests))
     labels = [wording.label(test.group, test.concept) for test in ranked]
     restated: dict[int, list[str]] = {}
@@ -35,7 +38,6 @@ def findings(table: Outcomes, tests: Sequence[Test], *, folded: bool) -> pd.Data
             restated.setdefault(lead, []).append(labels[position])
 
     standing = _standing_alone(ranked, leads, sum(test.family != PRIMARY for test in tests))
-    narrator = Narrator(table)
     rows = [
         {
             **_figures(narrator, test),
@@ -52,19 +54,38 @@ def findings(table: Outcomes, tests: Sequence[Test], *, folded: bool) -> pd.Data
     return frame.astype({"worse": bool, "mixed_with_class": bool})
 
 
-def _ranked(tests: Sequence[Test]) -> list[Test]:
+def _ranked(narrator: Narrator, tests: Sequence[Test]) -> list[Test]:
     """Worse-served groups first, then primary ones, then by the end of the interval that is nearest to 0."""
     surviving: dict[Hashable, Test] = {}
     for test in tests:
         # A group's adjusted test comes before its raw one, and says more.
         if test.survives:
             surviving.setdefault((test.who, test.worse), test)
-    return sorted(surviving.values(), key=lambda test: (not test.worse, test.family != PRIMARY, -_least_gap(test)))
+    n_about_as_large = Counter((test.worse, round(_least(test.gap), 9)) for test in surviving.values())
+
+    def rank(test: Test) -> tuple[bool, bool, float]:
+        is_close_call = n_about_as_large[test.worse, round(_least(test.gap), 9)] > 1
+        gap = _tested_gap(narrator, test) if is_close_call else test.gap
+        return not test.worse, test.family != PRIMARY, -_least(gap)
+
+    return sorted(surviving.values(), key=rank)
 
 
-def _least_gap(test: Test) -> float:
-    """Two groups of the same people must tie, in whatever order their sums were taken."""
-    return float(f"{min(abs(test.gap.low), abs(test.gap.high)):.10g}")
+def _least(gap: Gap) -> float:
+    return min(abs(gap.low), abs(gap.high))
+
+
+def _tested_within(table: Outcomes, test: Test) -> list[str]:
+    is_raw = test.mixed_with_class or test.concept is not None
+    return [] if is_raw else table.like_for_like(test.metric)
+
+
+def _tested_gap(narrator: Narrator, test: Test) -> Gap:
+    """The gap as `disparity` gives it, to the last digit. The search takes its sums in another order."""
+    if not test.metric.is_mean:
+        return test.gap
+    table = narrator.table
+    return narrator.gap(test.metric, table.resolve(test.group), test.concept, _tested_within(table, test))
 
 
 def _standing_alone(ranked: Sequence[Test], leads: Sequence[int], n_exploratory: int) -> set[int]:
@@ -103,11 +124,8 @@ def _figures(narrator: Narrator, test: Test) -> dict[str, Any]:
     confounders = _confounders(table, test)
     adjusted = narrator.gap(metric, group, test.concept, confounders)
 
-    is_raw = test.mixed_with_class or test.concept is not None
-    tested_within = [] if is_raw else table.like_for_like(metric)
-    # The search sums in another order. A finding shows the figures that `disparity` gives, to the last digit.
-    gap = narrator.gap(metric, group, test.concept, tested_within) if metric.is_mean else test.gap
-    sentence = narrator.sentence(metric, group, test.concept, gap, adjusted_for=tested_within)
+    gap = _tested_gap(narrator, test)
+    sentence = narrator.sentence(metric, group, test.concept, gap, adjusted_for=_tested_within(table, test))
     return {
         "concept": test.concept,
         "group": dict(test.group),
