@@ -22,6 +22,8 @@ from fiftyone_fairness.core.values import Value
 
 _SAME_PEOPLE = 0.8
 _EXPLAINED_SHARE = 1 / 3
+# BLAS shares a longer product out between threads, and on a busy machine waits for them many times as long as it works.
+_LONGEST_FOR_BLAS = 10_000
 
 
 def fold(table: Outcomes, ranked: Sequence[Test], n_tests: int) -> list[int]:
@@ -45,6 +47,8 @@ class _Shape:
 
     def gap_from(self, effect: Floats) -> float:
         """The gap that this finding would show if each person's score were moved by `effect`."""
+        if len(self.weights) <= _LONGEST_FOR_BLAS:
+            return float(self.weights @ effect[self.where])
         return dot(self.weights, effect[self.where])
 
 
