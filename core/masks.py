@@ -209,15 +209,15 @@ def _to_runs(pixels: NDArray[Any], left: int, top: int, width: int, height: int)
 
 def _draw(column: rle.Runs, top: rle.Runs, bottom: rle.Runs, width: int, height: int) -> NDArray[np.bool_]:
     """Draw vertical strips by marking their ends, and carrying the marks down the columns."""
-    # Eight columns make one 64-bit word, so each step of the carrying handles eight at once.
-    padded_width = (width + 7) // 8 * 8
-    marks = np.zeros((height + 1) * padded_width, dtype=bool)
-    filled = bottom > top
-    marks[(top * padded_width + column)[filled]] = True
-    marks[(bottom * padded_width + column)[filled]] ^= True
-    words = marks.view(np.uint64).reshape(height + 1, padded_width // 8)
-    pixels = np.bitwise_xor.accumulate(words, out=words).view(bool)
-    return pixels[:height, :width]
+    # A pixel is a bit until the end, so each step of the carrying handles the 64 columns of a word at once.
+    n_words = (width + 63) // 64
+    marks = np.zeros((height + 1) * n_words * 8, dtype=np.uint8)
+    byte, bit = column >> 3, (128 >> (column & 7)).astype(np.uint8)
+    for row in (top, bottom):
+        np.bitwise_xor.at(marks, row * (n_words * 8) + byte, bit)
+    words = marks.view(np.uint64).reshape(height + 1, n_words)
+    bits = np.bitwise_xor.accumulate(words[:height]).view(np.uint8)
+    return np.unpackbits(bits, axis=1, count=width).view(bool)
 
 
 def _window_text(edges: Window) -> str:
