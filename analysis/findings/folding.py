@@ -4,6 +4,7 @@ A primary finding about a worse-served group folds only into one about the same 
 a different attribute: a gap by skin tone must not vanish under a gap by lighting.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,10 +17,13 @@ from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
 from fiftyone_fairness.analysis.queries import ALPHA
 from fiftyone_fairness.analysis.scope import Scope
+from fiftyone_fairness.analysis.stats.intervals import dot
 from fiftyone_fairness.core.values import Value
 
 _SAME_PEOPLE = 0.8
 _EXPLAINED_SHARE = 1 / 3
+# BLAS shares a longer product out between threads, and on a busy machine waits for them many times as long as it works.
+_LONGEST_FOR_BLAS = 10_000
 
 
 def fold(table: Outcomes, ranked: Sequence[Test], n_tests: int) -> list[int]:
@@ -43,17 +47,20 @@ class _Shape:
 
     def gap_from(self, effect: Floats) -> float:
         """The gap that this finding would show if each person's score were moved by `effect`."""
-        return float(self.weights @ effect[self.where])
+        if len(self.weights) <= _LONGEST_FOR_BLAS:
+            return float(self.weights @ effect[self.where])
+        return dot(self.weights, effect[self.where])
 
 
 class _Shapes:
     def __init__(self, table: Outcomes, metric: Metric) -> None:
         self.everyone = Scope(table, metric, adjust=table.like_for_like(metric))
         self._masks: dict[tuple[str, Value], Bools] = {}
+        self._known = functools.cache(lambda name: self.everyone.known([name]))
 
     def of(self, test: Test) -> _Shape:
         members = np.logical_and.reduce([self._having(name, value) for name, value in test.group.items()])
-        others = self.everyone.known(test.group) & ~members
+        others = np.logical_and.reduce([self._known(name) for name in test.group]) & ~members
         if test.concept is None and not test.mixed_with_class:
             return _Shape(members, slice(None), self.everyone.sample.weights(members, others)[0])
         within = np.ones_like(members) if test.concept is None else self._having(CONCEPT, test.concept)
