@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from fiftyone_fairness.analysis import metrics
-from fiftyone_fairness.analysis.attributes import MOST_NUMBERS_UNBINNED, Bools, Floats
+from fiftyone_fairness.analysis.attributes import MOST_NUMBERS_UNBINNED, Bools, Floats, factorize
 from fiftyone_fairness.analysis.evidence.several_classes import AnswerEvidence, MulticlassEvidence
 from fiftyone_fairness.analysis.evidence.yes_or_no import YesOrNoEvidence
 from fiftyone_fairness.core import fields
+from fiftyone_fairness.core.coded import Coded
 from fiftyone_fairness.core.values import UNKNOWN_WORDS, plain
 from fiftyone_fairness.errors import FairnessError, listing, warn
 from fiftyone_fairness.evaluators import options as kinds
@@ -82,7 +83,7 @@ def score_scenes(rows: SceneRows, options: ClassificationOptions) -> TaskScores:
     rows.drop(labels.among(rows.scenes.truth.labels, UNKNOWN_WORDS), "no true class")
     predicted = answers.read(rows, options)
     kept = rows.kept()
-    truths = labels.classes_of(rows.scenes.truth, kept)
+    truths = _coded(labels.classes_of(rows.scenes.truth, kept))
     cells, confidences, failed = predicted.cells[kept].tolist(), predicted.confidences[kept], rows.failed[kept]
     unused = answers.unused(rows)
 
@@ -116,7 +117,7 @@ def score_table(rows: TableRows, options: ClassificationOptions) -> TaskScores:
     for column in (roles.labels or {}).values():
         rows.require_answer(column, "score", numeric=True)
     table, failed = rows.remaining()
-    truths = [tuple(cell) if isinstance(cell, list) else (cell,) for cell in table.attribute(roles.truth)]
+    truths = table.coded_attribute(roles.truth).map(lambda cell: tuple(cell) if isinstance(cell, list) else (cell,))
     by_class = roles.concept is None
 
     scored = answers.table_class_scores(table, roles)
@@ -133,22 +134,26 @@ def score_table(rows: TableRows, options: ClassificationOptions) -> TaskScores:
     return replace(scores, unused={"threshold": f"{roles.prediction} already holds the decisions"})
 
 
+def _coded(cells: Sequence[Any]) -> Coded:
+    return cells if isinstance(cells, Coded) else Coded(*factorize(cells))
+
+
 def _is_fraction(cell: Any) -> bool:
     return isinstance(cell, float) and not cell.is_integer()
 
 
-def _predicted_classes(table: Cells, column: str, truths: Sequence[tuple[Any, ...]]) -> list[Any]:
-    predicted = table.attribute(column)
-    if any(isinstance(cell, list) for cell in predicted):
+def _predicted_classes(table: Cells, column: str, truths: Coded) -> Coded:
+    predicted = table.coded_attribute(column)
+    if any(isinstance(cell, list) for cell in predicted.distinct):
         raise FairnessError(f"{table.name}: {column} holds lists. Give one class a row, or pass task='multilabel'.")
-    true_classes = {label for classes in set(truths) for label in classes}
-    fractions = {cell for cell in set(predicted) if _is_fraction(cell)} - true_classes
+    true_classes = {label for classes in truths.distinct for label in classes}
+    fractions = {cell for cell in predicted.distinct if _is_fraction(cell)} - true_classes
     if fractions and yes_or_no.positive_class(set(map(key, true_classes)), None):
         raise FairnessError(
             f"{table.name}: {column} holds {listing(sorted(fractions), 3)}, but the truth is yes or no. If it is the "
             "positive class's score, name it as score=."
         )
-    if sum(isinstance(cell, float) for cell in set(predicted)) > MOST_NUMBERS_UNBINNED:
+    if sum(isinstance(cell, float) for cell in set(predicted.distinct)) > MOST_NUMBERS_UNBINNED:
         warn(
             f"{table.name}: {column} looks like measurements, not classes. Pass task='regression' "
             "or, if it is the positive class's score, name it as score=."
@@ -174,29 +179,28 @@ def _with_curves(scores: TaskScores, table: Cells, column: str | None, failed: B
     return replace(with_scores, concepts=scores.concepts)
 
 
-def _of_scores(
-    truths: Sequence[tuple[Any, ...]], scores: Floats, failed: Bools, threshold: float | None, positive: object
-) -> TaskScores:
+def _of_scores(truths: Coded, scores: Floats, failed: Bools, threshold: float | None, positive: object) -> TaskScores:
     """Yes-or-no labels against the positive class's score, which is positive at or above the threshold."""
     threshold = _USUAL_THRESHOLD if threshold is None else threshold
     if not 0 <= threshold <= 1:
         raise FairnessError(f"threshold is {threshold!r}. Give a number from 0 to 1.")
-    keys = {classes: key(classes[0]) for classes in set(truths)}
+    keys = {classes: key(classes[0]) for classes in truths.distinct}
     yes = yes_or_no.positive_class(set(keys.values()), positive)
     if yes is None:
         raise FairnessError(
             f"The true classes are {listing(sorted(set(keys.values())))}. Pass positive= with the one that the score "
             "is for."
         )
-    actual = np.array([keys[classes] == yes for classes in truths], dtype=bool)
+    actual = truths.map(lambda classes: keys[classes] == yes).to_array(bool)
     rates = yes_or_no.score(yes, actual, scores >= threshold, failed, scores, threshold)
-    return replace(rates, concepts=labels.as_concepts(list(truths)))
+    return replace(rates, concepts=labels.as_concepts(truths))
 
 
-def _of_guesses(truths: Sequence[tuple[Any, ...]], guesses: _Guesses, positive: object, by_class: bool) -> TaskScores:
+def _of_guesses(truths: Coded, guesses: _Guesses, positive: object, by_class: bool) -> TaskScores:
     """Yes-or-no labels get the rates of a 2 x 2 table. With `by_class`, so does each of several classes."""
-    true_keys = {classes: [key(label) for label in classes] for classes in set(truths)}
-    guess_keys = {label: key(label) for label in set(guesses.classes)}
+    true_keys = {classes: [key(label) for label in classes] for classes in truths.distinct}
+    guessed = _coded(guesses.classes)
+    guess_keys = {label: key(label) for label in guessed.distinct}
     occurring = {name for names in true_keys.values() for name in names} - UNKNOWN_WORDS
     possible = set(guess_keys.values()) - {""} | set(map(key, guesses.scored.names if guesses.scored else ()))
     translation = yes_or_no.in_the_truths_words(occurring, possible)
@@ -209,13 +213,13 @@ def _of_guesses(truths: Sequence[tuple[Any, ...]], guesses: _Guesses, positive: 
     if yes is None or len(occurring | possible) > 2:
         _require_one_vocabulary(occurring, possible)
 
-    concepts = labels.as_concepts(list(truths))
+    concepts = labels.as_concepts(truths)
     if yes is None:
         right = [guess_keys[guess] in true_keys[truth] for truth, guess in zip(truths, guesses.classes, strict=True)]
         scores = replace(_of_several_classes(np.array(right, dtype=bool), guesses), concepts=concepts)
         return _with_each_class(scores, guesses.scored) if by_class else scores
-    actual = np.array([true_keys[truth][0] == yes for truth in truths], dtype=bool)
-    says_yes = np.array([guess_keys[guess] == yes for guess in guesses.classes], dtype=bool)
+    actual = truths.map(lambda truth: true_keys[truth][0] == yes).to_array(bool)
+    says_yes = guessed.map(lambda guess: guess_keys[guess] == yes).to_array(bool)
     ranking = None
     if guesses.confidences is not None:
         ranking = yes_or_no.positive_scores(says_yes, guesses.confidences, guesses.failed)

@@ -86,7 +86,7 @@ class LabelReader:
                 ids,
                 images + first_image,
                 np.fromiter(map(dict.get, labels, itertools.repeat("label")), object, len(labels)),
-                np.array(boxes, dtype=float).reshape(-1, 4),
+                np.array(list(itertools.chain.from_iterable(boxes)), dtype=float).reshape(-1, 4),
                 np.array([label.get("confidence") for label in labels], dtype=float),
                 np.array([HIDDEN in label for label in labels], dtype=bool),
             )
@@ -136,12 +136,13 @@ class LabelReader:
             cells += map(dict.get, labels, itertools.repeat(name))
 
     def _attribute_names(self, labels: list[Document]) -> list[str]:
+        keys: Document = {}
         for label in labels:
-            # FiftyOne's older form keeps attributes in a dict of their own.
-            for name, attribute in (label.get("attributes") or {}).items():
-                label.setdefault(name, attribute.get("value"))
-        distinct_layouts = dict.fromkeys(map(tuple, labels))
-        keys = dict.fromkeys(itertools.chain.from_iterable(distinct_layouts))
+            if label.get("attributes"):
+                # FiftyOne's older form keeps attributes in a dict of their own.
+                for name, attribute in label["attributes"].items():
+                    label.setdefault(name, attribute.get("value"))
+            keys |= label
         return [name for name in keys if name not in self.skipped and not name.startswith("_")]
 
     def _add_masks(self, labels: list[Document], beside: list[dict[str, Document]] | None) -> None:

@@ -4,11 +4,12 @@ import base64
 import time
 import uuid
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import fiftyone as fo
 
-from fiftyone_fairness.store import private
+from fiftyone_fairness.store import private, runs
 
 FORMAT_VERSION = 1
 
@@ -26,6 +27,7 @@ class Runs:
         run_keys = [key for key, config in self._all(dataset) if config.stored_name == name and config.complete]
         if not run_keys:
             return None
+        private.refresh_runs(dataset)
         results = dataset.load_run_results(run_keys[-1], cache=False, load_view=False)
         return None if results is None else base64.b64decode(results.content)
 
@@ -60,9 +62,9 @@ class Runs:
                 dataset.delete_run(run_key)
 
     def _all(self, dataset: fo.Dataset) -> list[tuple[str, Any]]:
-        private.refresh_runs(dataset)
-        runs = [(run_key, dataset.get_run_info(run_key).config) for run_key in dataset.list_runs(method=self.method)]
-        return sorted(runs, key=lambda run: run[1].sequence)
+        stored = runs.stored(dataset, {"method": self.method})
+        configs = [(run["key"], SimpleNamespace(**run["config"])) for run in stored]
+        return sorted(configs, key=lambda run: run[1].sequence)
 
 
 SEARCHES = Runs("fiftyone_fairness_discovery")

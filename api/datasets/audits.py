@@ -8,6 +8,7 @@ from fiftyone_fairness.analysis.stored import codec
 from fiftyone_fairness.api import verification, workflows
 from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.datasets import evaluation, homes
+from fiftyone_fairness.api.datasets.kept_findings import keeping_findings
 from fiftyone_fairness.core.progress import Progress
 from fiftyone_fairness.errors import FairnessError, listing, no_such, warn
 from fiftyone_fairness.store import datasets, plans, private, runs, schema, slices
@@ -35,7 +36,7 @@ def load_audit(dataset: Samples | str, key: str, *, check_stale: bool = True) ->
     table = codec.decode(runs.load_table(home.dataset, home.run), home.record)
     if check_stale and home.has_changed(trust_stamp=True):
         warn(f"The audit {key!r} is stale: its labels or predictions have changed since. Evaluate again to update it.")
-    return Audit(table, home.record, home)
+    return keeping_findings(Audit(table, home.record, home))
 
 
 @reporting_lost_connection

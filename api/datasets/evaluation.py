@@ -13,6 +13,7 @@ from fiftyone_fairness.api.audit import Audit, Home
 from fiftyone_fairness.api.auditing import Input, make_audit
 from fiftyone_fairness.api.datasets import homes, inputs, stored_slices, targets
 from fiftyone_fairness.api.datasets.inputs import Target
+from fiftyone_fairness.api.datasets.kept_findings import keeping_findings
 from fiftyone_fairness.api.files import identity
 from fiftyone_fairness.core.columns import Scenes
 from fiftyone_fairness.core.fields import FRAMES, OBJECTS, Fields
@@ -114,9 +115,9 @@ def evaluate(
     }
     request = _Request(samples, fields, target, key, parameters, options, progress)
     if workflow is not None:
-        return make_audit(partial(request.for_workflow, workflow), options)
+        return keeping_findings(make_audit(partial(request.for_workflow, workflow), options))
     with no_garbage_collection():
-        return make_audit(partial(request.for_task, chosen), options)
+        return keeping_findings(make_audit(partial(request.for_task, chosen), options))
 
 
 def _workflow_of(task: Any) -> Workflow | None:

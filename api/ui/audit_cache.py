@@ -11,7 +11,6 @@ import fiftyone as fo
 from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.comparison import Comparison, compare
 from fiftyone_fairness.api.datasets import audits, homes
-from fiftyone_fairness.api.datasets.kept_findings import keeping_findings
 from fiftyone_fairness.core import fields
 from fiftyone_fairness.errors import collect_notes
 from fiftyone_fairness.reports.privacy import without_paths
@@ -23,7 +22,7 @@ def open_audit(dataset: fo.Dataset, key: str, view: str | None = None) -> Audit:
     """An audit, or its subset for a view as the panel sends it. It is read once, however many questions follow."""
     home = homes.find(dataset, key)
     identity = (private.dataset_id(dataset), home.run.run_key, key)
-    audit = _remember(identity, lambda: keeping_findings(audits.load_audit(dataset, key, check_stale=False)))
+    audit = _remember(identity, lambda: audits.load_audit(dataset, key, check_stale=False))
     # Each request comes with the dataset as it is now.
     audit.home = home
     if view is None:

@@ -1,6 +1,6 @@
 """Class names as people spell them, and the usual words for a person."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -90,5 +90,5 @@ def classes_of(truth: Labels, rows: Ints) -> list[tuple[Any, ...]]:
     return classes
 
 
-def as_concepts(classes: list[Any]) -> Attribute:
+def as_concepts(classes: Sequence[Any]) -> Attribute:
     return attributes.build(CONCEPT, classes, categorical=True)

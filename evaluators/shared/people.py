@@ -1,5 +1,6 @@
 """What is known about the people of a dataset: their attributes, from their labels and their images."""
 
+import contextlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,6 +12,7 @@ from fiftyone_fairness.analysis.attributes import Attribute, Ints
 from fiftyone_fairness.analysis.conditions import BOX_SIZE, HEAD_COUNT
 from fiftyone_fairness.analysis.outcomes import CONCEPT
 from fiftyone_fairness.core import facet
+from fiftyone_fairness.core.coded import Coded
 from fiftyone_fairness.core.columns import Scenes
 from fiftyone_fairness.core.values import UNKNOWN_WORDS, fold, fold_name, is_number
 from fiftyone_fairness.errors import listing, no_such, warn
@@ -66,12 +68,12 @@ class Described:
 def describe(rows: SceneRows, people: Ints, images: Ints, grouping: Grouping, also: Collection[str] = ()) -> Described:
     """The attributes, and the derived ones. `also` are those that the task derives, which may be asked for by name."""
     scenes = rows.scenes
-    cells = cells_of(scenes, people)
+    read = cells_of(scenes, people)
     of_labels = _label_fields(scenes)
     of_images = {name for name in scenes.fields if _is_empty(of_labels.get(name, ()))}
     derived = _derive(rows, people, images, grouping)
     # What was measured of the photos has fixed levels, so it comes as a derived attribute and not as a field.
-    cells = {name: values for name, values in cells.items() if not conditions.is_measured(name, values)}
+    cells = {name: _coded(values) for name, values in read.items() if not conditions.is_measured(name, values)}
     available = {fold_name(name): name for name in [*also, *derived, *cells]}
     for asked in [*(grouping.names or ()), *grouping.bins]:
         if fold_name(asked) not in available:
@@ -128,10 +130,18 @@ def _label_fields(scenes: Scenes) -> dict[str, list[Any]]:
 
 
 def _has_words(cells: Sequence[Any]) -> bool:
-    return not {str, list}.isdisjoint(map(type, cells))
+    return not {str, list, tuple}.isdisjoint(map(type, cells))
 
 
-def _built(name: str, of_people: list[Any], of_images: list[Any], grouping: Grouping) -> Attribute:
+def _coded(cells: list[Any]) -> Sequence[Any]:
+    """Lists are slow to tell apart, so that is done once."""
+    if cells and type(cells[0]) is list:
+        with contextlib.suppress(TypeError):
+            return Coded(*attributes.factorize(cells))
+    return cells
+
+
+def _built(name: str, of_people: Sequence[Any], of_images: list[Any], grouping: Grouping) -> Attribute:
     unknown = [*grouping.unknown, "na"] if name in facet.CHOICES else grouping.unknown
     cells = [*of_people, *of_images] if of_images else of_people
     return attributes.build(name, cells, unknown=unknown, edges=grouping.edges(name), n_people=len(of_people))
@@ -164,7 +174,7 @@ def _derive(rows: SceneRows, people: Ints, images: Ints, grouping: Grouping) -> 
     return {name: attribute.padded(len(images)) for name, attribute in of_people.items()} | of_photos
 
 
-def _describes_people(name: str, cells: list[Any]) -> bool:
+def _describes_people(name: str, cells: Sequence[Any]) -> bool:
     """Whether a field is an attribute to group by, rather than an id, a measurement of the label or free text."""
     if not could_describe_people(name):
         return False
@@ -178,14 +188,14 @@ def _describes_people(name: str, cells: list[Any]) -> bool:
     return bool(groups)
 
 
-def _is_id_of_groups(name: str, cells: list[Any]) -> bool:
+def _is_id_of_groups(name: str, cells: Sequence[Any]) -> bool:
     """Whether a field such as "site_id" has few enough values to be worth a word."""
     if not name.casefold().endswith("_id") or name in BOOKKEEPING:
         return False
     return 1 < len(_groups_in(cells)[0]) <= min(_MOST_DETECTED_VALUES, len(cells) / 10)
 
 
-def _groups_in(cells: list[Any]) -> tuple[set[str], bool]:
+def _groups_in(cells: Sequence[Any]) -> tuple[set[str], bool]:
     """The distinct known values, none if any is nested; and whether each row has at most one number."""
     try:
         distinct = attributes.factorize(cells)[1]

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from fiftyone_fairness.analysis.attributes import Attribute, Bools, Floats, Ints
 from fiftyone_fairness.analysis.left_out import NOT_RUN, LeftOut
+from fiftyone_fairness.core.coded import Coded
 from fiftyone_fairness.core.columns import Scenes
 from fiftyone_fairness.core.values import UNKNOWN, UNKNOWN_WORDS
 from fiftyone_fairness.errors import FairnessError, counted, listing, no_such, warn
@@ -31,13 +31,15 @@ class RowFilter:
         self.unpredicted = unpredicted
         self.failed = np.zeros(len(present), dtype=bool)
         self._counts: dict[str, int] = {}
-        self._reasons = np.full(len(present), "", dtype=object)
+        self._reasons = np.empty(len(present), dtype=object)
+        self._dropped = np.zeros(len(present), dtype=bool)
         self._unanswered = np.zeros(len(present), dtype=bool)
         self._maybe_failures = np.zeros(len(present), dtype=bool)
 
     def drop(self, leaving: Bools, reason: str) -> None:
         """Leave out people who cannot be scored, through no fault of the model's."""
         self._reasons[leaving & self.present] = reason
+        self._dropped |= leaving & self.present
         self.drop_others(leaving, reason)
 
     def drop_others(self, leaving: Bools, reason: str) -> None:
@@ -70,7 +72,7 @@ class RowFilter:
 
     def absent(self) -> Ints:
         """The people who were dropped."""
-        return np.flatnonzero(self._reasons != "")
+        return np.flatnonzero(self._dropped)
 
     def left_out(self, ids: NDArray[Any], attributes: dict[str, Attribute]) -> LeftOut:
         """`ids` are every row's, and `attributes` those of `absent()`."""
@@ -197,6 +199,10 @@ class Cells(Protocol):
 
     def text(self, column: str) -> NDArray[np.object_]: ...
 
+    def coded_text(self, column: str) -> Coded: ...
+
+    def coded_attribute(self, column: str, unknown: Collection[str] = (), separator: str | None = None) -> Coded: ...
+
     def numbers(self, column: str, *, required: bool = True) -> Floats: ...
 
     def attribute(self, column: str, unknown: Collection[str] = (), separator: str | None = None) -> list[Any]: ...
@@ -243,7 +249,7 @@ class TableRows(RowFilter):
     def _blank(self, column: str, numeric: bool, words: Collection[str]) -> Bools:
         if numeric:
             return np.isnan(self.table.numbers(column, required=False)) & self.present
-        return pd.Series(self.table.text(column)).str.casefold().isin(words).to_numpy() & self.present
+        return self.table.coded_text(column).map(lambda text: text.casefold() in words).to_array(bool) & self.present
 
     def _warn_of_blanks(self, column: str, blank: Bools, fate: str) -> None:
         if blank.any():

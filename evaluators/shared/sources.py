@@ -11,6 +11,7 @@ from fiftyone_fairness.analysis import attributes
 from fiftyone_fairness.analysis.attributes import Attribute, Ints
 from fiftyone_fairness.analysis.metrics import Metric
 from fiftyone_fairness.analysis.outcomes import CONCEPT, Outcomes
+from fiftyone_fairness.core.coded import Coded
 from fiftyone_fairness.core.columns import Scenes
 from fiftyone_fairness.core.dataset_scenes import groups_of
 from fiftyone_fairness.core.values import fold_name
@@ -176,7 +177,7 @@ class ResultsTable:
     separators: Mapping[str, str]
     ids: NDArray[Any]
     numbered: bool
-    cells: Mapping[str, list[Any]]
+    cells: Mapping[str, Sequence[Any]]
     cluster: tuple[str, Ints] | None
 
     def outcomes(self, task: Task, options: Options) -> tuple[Outcomes, Unused]:
@@ -188,16 +189,19 @@ class ResultsTable:
         class_column = self._class_column(scored)
         concepts, absent_concepts = self._concepts(scored, class_column, kept, absent)
 
-        of_kept = {CONCEPT: concepts, **_taken(described, kept)}
+        # A large table is spared a copy if every row is kept.
+        is_whole = len(kept) == len(self.ids)
+        described_kept = described if is_whole else _taken(described, kept)
+        of_kept = {CONCEPT: concepts, **described_kept}
         # The classes can also be asked for by their column's own name.
         if class_column is not None and fold_name(class_column) not in map(fold_name, of_kept):
             of_kept[class_column] = replace(concepts, derived=True)
         for name, attribute in _task_derived(scored, ()).items():
             of_kept.setdefault(name, attribute)
-        row_clusters = self._clusters(kept, _taken(described, kept))
+        row_clusters = self._clusters(kept, described_kept)
         table = Outcomes(
             task=task.name,
-            ids=self.ids[kept],
+            ids=self.ids if is_whole else self.ids[kept],
             clusters=row_clusters.codes,
             attributes=of_kept,
             metrics=scored.metrics,
@@ -240,10 +244,10 @@ class ResultsTable:
 
         def of(rows: Ints) -> Attribute:
             if class_column is not None:
-                column = self.table.take(rows).attribute(class_column, separator=self.separators.get(class_column))
-                return labels.as_concepts(column)
+                separator = self.separators.get(class_column)
+                return labels.as_concepts(self.table.take(rows).coded_attribute(class_column, separator=separator))
             named_so = self.cells.get(CONCEPT)
-            return labels.as_concepts([named_so[row] for row in rows] if named_so else [None] * len(rows))
+            return labels.as_concepts(Coded(rows, named_so) if named_so else Coded(np.zeros_like(rows), [None]))
 
         from_task = scored.concepts if self.roles.concept is None else None
         return from_task or of(kept), of(absent)
