@@ -11,7 +11,7 @@ _BYTES_PER_CELL = 100
 
 DEFAULTS = {
     "FILE_BYTES": 4 * 2**30,
-    "TABLE_CELLS": psutil.virtual_memory().total // _BYTES_PER_CELL,
+    "TABLE_CELLS": max(psutil.virtual_memory().total // _BYTES_PER_CELL, 200_000_000),
     "IMAGE_PIXELS": 170_000_000,
     "RLE_LENGTH": 20_000_000,
     "ARCHIVE_BYTES": 500 * 2**30,

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from fiftyone_fairness.errors import FairnessError
 
@@ -113,7 +114,7 @@ class _Process:
 
     def apply(self, items: Sequence[Any]) -> list[Any] | None:
         """None if any item failed."""
-        self._connection.send(items)
+        self._connection.send((items, Image.MAX_IMAGE_PIXELS))
         pickled, sizes = self._connection.recv()
         buffers = [np.empty(size, np.uint8).data for size in sizes]
         self._shared.seek(0)
@@ -141,7 +142,8 @@ def serve(socket: int, shared_file: int) -> None:
     function = connection.recv()
     connection.send("ready")
     while connection.poll(_IDLE_SECONDS):
-        items = connection.recv()
+        # The user may have set Pillow's limit, and a photo must meet the same one wherever it is read.
+        items, Image.MAX_IMAGE_PIXELS = connection.recv()
         try:
             results = [function(item) for item in items]
         except Exception:  # the parent does these items again, and so gets the error itself

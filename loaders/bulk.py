@@ -97,12 +97,11 @@ def as_numbers(texts: pa.Array | pa.ChunkedArray, decimal: str | None) -> NDArra
     """The numbers, if each cell is a bare one or says that there is none. With no `decimal`, they must have no mark."""
     if decimal != "." and _any(pc.match_substring(texts, ".")):
         return None
-    if decimal == ",":
-        texts = pc.replace_substring(texts, ",", ".")
-    numbers = _finite_numbers(texts)
+    with_points = pc.replace_substring(texts, ",", ".") if decimal == "," else texts
+    numbers = _finite_numbers(with_points)
     if numbers is None:
         is_blank = pc.is_in(pc.ascii_lower(texts), pa.array(NO_NUMBER))
-        numbers = _finite_numbers(pc.if_else(is_blank, None, texts))
+        numbers = _finite_numbers(pc.if_else(is_blank, None, with_points))
     return numbers
 
 
@@ -116,7 +115,9 @@ def _finite_numbers(texts: pa.Array | pa.ChunkedArray) -> NDArray[np.float64] | 
 
 def matching(cells: Any, pattern: str) -> NDArray[np.bool_]:
     """Which cells are text that this pattern matches whole. None is, unless all are text."""
-    texts = as_texts(cells)
+    # NumPy's own kind of text is not yet what a reader returns.
+    is_plain = not isinstance(cells, np.ndarray) or np.str_ not in set(map(type, cells))
+    texts = as_texts(cells) if is_plain else None
     if texts is None:
         return np.zeros(len(cells), dtype=bool)
     return np.array(pc.match_substring_regex(texts, f"^(?:{pattern})$").fill_null(False))

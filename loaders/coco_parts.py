@@ -103,8 +103,7 @@ def keys(values: Sequence[Any], name: str, where: Where) -> Keys:
     """A column of ids, each of which must be given."""
     if _all_of_type(values, int):
         with contextlib.suppress(OverflowError):
-            codes, distinct = pd.factorize(np.fromiter(values, np.int64, len(values)))
-            return Keys(list(map(str, distinct.tolist())), codes)
+            return whole_keys(np.fromiter(values, np.int64, len(values)))
     if _all_of_type(values, str) and all(values):
         key_of = {value: key(value) for value in set(values)}
         texts = list(map(key_of.__getitem__, values))
@@ -112,6 +111,11 @@ def keys(values: Sequence[Any], name: str, where: Where) -> Keys:
         texts = [key(_given(value, name, where(row))) for row, value in enumerate(values)]
     code_of = {text: code for code, text in enumerate(dict.fromkeys(texts))}
     return Keys(list(code_of), np.fromiter(map(code_of.__getitem__, texts), np.intp, len(texts)))
+
+
+def whole_keys(whole_numbers: Ints) -> Keys:
+    codes, distinct = pd.factorize(whole_numbers)
+    return Keys(list(map(str, distinct.tolist())), codes)
 
 
 def numbers(values: Sequence[Any], name: str, where: Where) -> Floats:

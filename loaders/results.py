@@ -15,6 +15,7 @@ from fiftyone_fairness.errors import FairnessError, counted, listing, warn
 from fiftyone_fairness.loaders import coco_parts, files, image_ids, people_table, photos, yolo_text
 from fiftyone_fairness.loaders.boxes import LARGEST_FRACTION, RawBoxes
 from fiftyone_fairness.loaders.coco_parts import Keys, Where
+from fiftyone_fairness.loaders.plain_results import PlainResults
 from fiftyone_fairness.loaders.table import Table
 
 SCORE_COLUMNS = ("score", "confidence", "conf", "probability", "prob")
@@ -124,6 +125,25 @@ def read_coco(path: Path, images: Sequence[StoredImage], stated: Stated) -> Resu
         keypoints={row: _keypoints(pose, where(row)) for row, pose in poses.items()},
         images_by_stem=None if located.by_stem is None else _found_images(ids, located.by_stem),
         listed_images=[located.images[image_id] for image_id in file_names if image_id in located.images],
+    )
+
+
+def from_plain(plain: PlainResults, source: str, images: Sequence[StoredImage], stated: Stated) -> Results | None:
+    """What `read_coco` gives for the same file, or None if the dataset lacks any of its images."""
+    ids = coco_parts.whole_keys(plain.image_ids)
+    located = image_ids.locate(ids.distinct, {}, images, source)
+    if not all(map(located.images.__contains__, ids.distinct)):
+        return None
+
+    def where(row: int) -> str:
+        return f"{source}, entry {row + 1}"
+
+    return Results(
+        _found_images(ids, located.images),
+        coco_parts.whole_keys(plain.category_ids).each(),
+        plain.scores,
+        RawBoxes(plain.boxes, stated.box_format, stated.box_units, "xywh", source, where),
+        images_by_stem=None if located.by_stem is None else _found_images(ids, located.by_stem),
     )
 
 

@@ -106,7 +106,8 @@ def to_columns(
     _, first_cells = body[0]
     if unnamed_first and len(first_cells) == len(header) + 1:
         header = [unnamed_first, *header]
-    if middle is not None and not (header[-1] and middle.cells.num_columns == len(header)):
+    has_short_rows = any(len(cells) < len(header) for _, cells in body)
+    if middle is not None and (has_short_rows or not header[-1] or middle.cells.num_columns != len(header)):
         # Rows that may be too short or too long are checked one by one.
         body, middle = sorted([*body, *middle.rows()]), None
     even_rows = _even_out(body, header, source)

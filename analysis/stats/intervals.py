@@ -17,6 +17,7 @@ from scipy import special
 from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
 
 LEVEL = 0.95
+_NO_VARIANCE = 1e-15
 MOST_CORRELATION = 0.9
 """The cap on the correlation of two sides. It is an estimate, and near 1 it would shrink an interval to a point."""
 FEWEST_CLUSTERS = 1.5
@@ -348,7 +349,9 @@ def _binomial_variance(mean: Floats, size: Floats) -> Floats:
 
 def _correlation(contrasts: Sequence[Contrast], variance_a: Floats, variance_b: Floats) -> Floats:
     covariance = np.array([contrast.products for contrast in contrasts], dtype=float)
-    correlation = _divide(covariance, np.sqrt(variance_a * variance_b), undefined=0.0)
+    # A mean that is 0 or 1 but for rounding has no spread, and dividing by its last digit would give any correlation.
+    has_spread = np.minimum(variance_a, variance_b) > _NO_VARIANCE
+    correlation = _divide(covariance, np.sqrt(variance_a * variance_b) * has_spread, undefined=0.0)
     return np.clip(correlation, -MOST_CORRELATION, MOST_CORRELATION)
 
 

@@ -1,6 +1,7 @@
 """Evaluating a file of predictions against a file of labels."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -136,14 +137,15 @@ def evaluate_files(
     stated = results.Stated(box_format, box_units, skip_unknown_images)
     reading = scenes.Reading(stated, ReadOptions(**of_tables), categories, check, numbers=_takes_numbers(task))
 
-    with no_garbage_collection(), collect_notes() as notes:
+    with no_garbage_collection(), collect_notes() as notes, ThreadPoolExecutor(1) as beside:
+        plain = beside.submit(scenes.read_ahead, predictions)
         truth = ground_truth.read(labels, folder, layout, use_masks=bool(use_masks), progress=progress)
         if reading.numbers:
             truth.classes = list(map(_as_number, truth.classes))
         if attribute_table is not None:
             table_of_attributes = table_layout(unknown=unknown, **spread, **of_tables)
             ground_truth.add_attributes(truth, attribute_table, on, table_of_attributes)
-        predicted = scenes.read_predictions(predictions, truth, reading)
+        predicted = scenes.read_predictions(predictions, plain.result(), truth, reading)
         chosen = _choose_task(truth, predicted, task)
         options = stated_options(chosen, chosen.name, matching, dict(task_options))
         audit = make_audit(_Request(truth, predicted, folder, chosen, options, names, model).prepare, options)

@@ -1,6 +1,7 @@
 """Label files and a source of predictions as the `Scenes` that a dataset of them would give."""
 
 import contextlib
+import os
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,8 +18,9 @@ from fiftyone_fairness.core.records import StoredImage
 from fiftyone_fairness.core.values import fold_name
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.evaluators.shared import people
-from fiftyone_fairness.loaders import fit, fit_check, results
+from fiftyone_fairness.loaders import fit, fit_check, plain_results, results
 from fiftyone_fairness.loaders.labelled_columns import Columns, LabelledColumns
+from fiftyone_fairness.loaders.plain_results import PlainResults
 from fiftyone_fairness.loaders.reader import ReadOptions, TableSource
 from fiftyone_fairness.loaders.table import Table
 
@@ -56,9 +58,22 @@ class Predicted:
     classes: tuple[str, ...] | None = None
 
 
-def read_predictions(source: TableSource, truth: LabelledColumns, reading: Reading) -> Predicted:
+def read_ahead(source: TableSource) -> PlainResults | None:
+    """What can be read of the predictions before the labels are known."""
+    return plain_results.read(Path(source)) if isinstance(source, str | os.PathLike) else None
+
+
+def read_predictions(
+    source: TableSource, plain: PlainResults | None, truth: LabelledColumns, reading: Reading
+) -> Predicted:
+    """`plain` is what `read_ahead` gave."""
     images = ground_truth.stored_images(truth)
-    content, name = predictions.read_source(source, images, (), reading.stated, reading.table_options)
+    content: results.Results | Table | None = None
+    if plain is not None:
+        name = Path(str(source)).name
+        content = results.from_plain(plain, name, images, reading.stated)
+    if content is None:
+        content, name = predictions.read_source(source, images, (), reading.stated, reading.table_options)
     if isinstance(content, Table):
         return _classes(content, truth, images, reading)
     if not truth.has_boxes:

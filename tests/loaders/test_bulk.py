@@ -99,3 +99,19 @@ def test_rows_without_ids_are_known_by_their_number(n_rows):
     audit = fof.evaluate_table(pd.DataFrame({"y": np.ones(n_rows), "g": "a"}), score="y", attributes=["g"])
 
     assert audit.outcomes.ids.tolist() == [str(row) for row in range(n_rows)]
+
+
+def test_a_lone_decimal_comma_is_no_number_and_no_blank(tmp_path):
+    path = tmp_path / "scores.csv"
+    path.write_text("site;score\n" + "a;0,3\n" * 20 + "a;,\n")
+
+    with pytest.raises(fof.FairnessError, match="row 22: score is ',', which is not a number"):
+        fof.evaluate_table(path, score="score", attributes=["site"])
+
+
+def test_a_short_row_near_the_top_of_a_long_file_makes_no_lists(tmp_path):
+    path = tmp_path / "scores.csv"
+    rows = ["5,1" if row == 5 else f"{row},1,{'c|' if row > 470 else 'ab'[row % 2]}" for row in range(500)]
+    path.write_text("\n".join(["id,found,site", *rows]))
+
+    assert fof.evaluate_table(path, score="found", attributes=["site"]).values("site") == ["a", "b", "c|"]
