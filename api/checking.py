@@ -13,7 +13,7 @@ from fiftyone_fairness.analysis.outcomes import Outcomes
 from fiftyone_fairness.api import columns
 from fiftyone_fairness.api.audit import Audit
 from fiftyone_fairness.api.comparison import Comparison, compare
-from fiftyone_fairness.api.files.baselines import other_people
+from fiftyone_fairness.api.files.baselines import fewer_frames, other_people
 from fiftyone_fairness.checks.engine import policy as policies
 from fiftyone_fairness.checks.engine import safeguards, yaml_text
 from fiftyone_fairness.checks.engine.policy import Policy
@@ -193,6 +193,7 @@ class _Given:
             stale=_key_if_stale(audit),
             stale_baseline=_key_if_stale(self.baseline) if uses_baseline else None,
             other_people=lambda: other_people(self.comparison),
+            fewer_frames=lambda: fewer_frames(self.comparison),
             baseline_silent_on=lambda: self.comparison.baseline.record.silent_images or [],
         )
 

@@ -12,6 +12,8 @@ CAMERA = "camera"
 """The attribute that holds a grouped dataset's slice."""
 FRAME_NUMBER = "frame_number"
 """The field that holds a frame's place in its video, from 1."""
+FRAME_RATE = "frame_rate"
+"""What a task names among the things that it reads, if its scores depend on how fast each video runs."""
 
 
 @dataclass

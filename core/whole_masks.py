@@ -103,3 +103,6 @@ class MaskSource(Protocol):
 
     def digest(self) -> str:
         """A text that changes whenever a mask or a class's name does."""
+
+    def true_digest(self) -> str:
+        """As `digest`, of the ground truth alone. It stays the same when a file is merely copied or moved."""

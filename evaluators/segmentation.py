@@ -61,11 +61,12 @@ def _score_images(rows: SceneRows, reader: MaskReader) -> TaskScores:
         for metric, column in scores.items()
     }
     true_classes = [tuple(np.array(each.names, dtype=object)[each.in_truth]) for each in agreements]
+    evidence = SegmentEvidence(overlaps=overlaps, notes=tuple(_notes(comparer, by_name[IOU.name])))
     return TaskScores(
         metrics=tuple(scores),
         scores=by_name,
         missed=by_name[IOU.name] < kept_people.MISSED_BELOW,
-        evidence=SegmentEvidence(overlaps=overlaps, notes=tuple(_notes(comparer, by_name[IOU.name]))),
+        evidence=reader.with_settings(evidence),
         concepts=labels.as_concepts(true_classes),
         unit="images",
         unused={"true_masks": "the ground truth is a mask already"},
@@ -102,10 +103,11 @@ class _Comparer:
             return
         shape = truth.codes.shape
         prediction = reader.read(PREDICTED, image, scene.prediction if self._is_shown[image] else None)
-        if prediction is not None and shape != prediction.codes.shape == reader.image_shape(image):
-            reader.note_size(TRUE, image, shape, prediction.codes.shape)
-            return
         if prediction is not None:
+            predicted_shape = prediction.codes.shape
+            if shape != predicted_shape == reader.image_shape(image) and not reader.may_rescale(shape, predicted_shape):
+                reader.note_size(TRUE, image, shape, predicted_shape)
+                return
             prediction = reader.in_shape(prediction, image, shape)
         self.answered[image] = prediction is not None
         prediction = prediction or Picture(np.zeros(shape, np.uint8), [BACKGROUND])

@@ -234,5 +234,5 @@ TASK = Task(
     ),
     options=PersonDetectionOptions,
     second_error=FPPI.name,
-    on_datasets=OnDatasets(accepts, score, reads_truth=TRACK_IDS, reads_predictions=TRACK_IDS),
+    on_datasets=OnDatasets(accepts, score, reads_truth=(*TRACK_IDS, *timelines.TIMING), reads_predictions=TRACK_IDS),
 )

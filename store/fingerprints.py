@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from fiftyone_fairness.core.columns import Scenes
-from fiftyone_fairness.core.dataset_scenes import masks_of
-from fiftyone_fairness.store import origins, private
+from fiftyone_fairness.core.dataset_scenes import FRAME_RATE, frame_rates_of, masks_of
+from fiftyone_fairness.core.fields import WHOLE_MASKS
+from fiftyone_fairness.store import mask_reader, origins, private, schema
 from fiftyone_fairness.store.private import Samples
 
 
@@ -25,6 +26,9 @@ def of_scenes(scenes: Scenes, attributes: Collection[str]) -> str:
     for fields in (scenes.fields, scenes.truth.fields, scenes.predictions.fields):
         for name in sorted(name for name in fields if name in attributes):
             digest.update(repr((name, fields[name])).encode())
+    rates = frame_rates_of(scenes)
+    if rates is not None and FRAME_RATE in attributes:
+        digest.update(np.nan_to_num(rates).astype("<f8").tobytes())
     whole_masks = masks_of(scenes)
     if whole_masks is not None:
         digest.update(whole_masks.digest().encode())
@@ -49,6 +53,8 @@ def stamp(samples: Samples, fields: Collection[str]) -> str:
     if dataset.mask_targets or dataset.default_mask_targets:
         names = ascii((dataset.mask_targets, dataset.default_mask_targets))
         signs.append(hashlib.sha256(names.encode()).hexdigest()[:16])
+    if any(schema.kind_of(dataset, field) in WHOLE_MASKS for field in fields):
+        signs += filter(None, [mask_reader.stamp_of_files(dataset)])
     return f"{' '.join(signs)} {[dataset.has_field(field) for field in fields]}"
 
 

@@ -73,6 +73,11 @@ class Frames:
     """
 
     def __init__(self, samples: Samples, labelled_in: str | None = None) -> None:
+        if any(isinstance(stage, fo.ToTrajectories) for stage in private.stages(samples)):
+            raise FairnessError(
+                "A view from to_trajectories() hides the predictions, and everyone but one person in each clip. Use "
+                'to_clips(field, trajectories=True), or audit the videos with task="tracks".'
+            )
         self.dataset = private.root(samples)
         self.is_view = bool(private.stages(samples))
         self.labelled_in = labelled_in
@@ -95,14 +100,23 @@ class Frames:
             *selecting.projections([VIDEO_ID, FRAME_NUMBER_PATH, *of_frames], unread),
         ]
         chosen, unlabelled = self._chosen, self._unlabelled()
-        seen = set()
+        clips_may_differ = private.is_generated(self._videos) and private.looks_into_frames(self._videos)
+        seen: dict[tuple[ObjectId, int], int | None] = {}
         self.n_unlabelled = 0
         for document in private.aggregate(self._videos, pipeline):
             frame = (document[VIDEO_ID], document["frames"]["frame_number"])
-            # Clips may overlap.
-            if frame in seen or (chosen is not None and frame not in chosen):
+            if chosen is not None and frame not in chosen:
                 continue
-            seen.add(frame)
+            content = hash(repr(document["frames"])) if clips_may_differ else None
+            # Clips may overlap.
+            if frame in seen:
+                if seen[frame] != content:
+                    raise FairnessError(
+                        f"Two clips of this view show frame {frame[1]} of {of_videos[frame[0]]['filepath']} with "
+                        "different labels. Filter the labels alike in every clip."
+                    )
+                continue
+            seen[frame] = content
             if document["_id"] in unlabelled:
                 self.n_unlabelled += 1
             else:

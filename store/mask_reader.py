@@ -1,10 +1,11 @@
 """The masks of a collection's scenes, fetched one image at a time, so that memory does not grow with them."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import fiftyone as fo
 from bson import ObjectId
 
 from fiftyone_fairness.core import fields
@@ -13,12 +14,15 @@ from fiftyone_fairness.core.masks import Box, Mask
 from fiftyone_fairness.core.progress import Progress, track
 from fiftyone_fairness.core.records import MASKS
 from fiftyone_fairness.core.whole_masks import SceneMasks, Targets, WholeMask
-from fiftyone_fairness.store import selecting
+from fiftyone_fairness.errors import FairnessError
+from fiftyone_fairness.store import private, schema, selecting
 from fiftyone_fairness.store.label_reader import MASK_KEYS, dig, person_masks
 from fiftyone_fairness.store.origins import Origin
-from fiftyone_fairness.store.private import Document
+from fiftyone_fairness.store.private import Document, Samples
 
 _IDS_AT_ONCE = 2000
+_PIXELS = ("mask", "map", "range")
+_FILES = ("mask_path", "map_path")
 
 
 class StoredMasks:
@@ -72,17 +76,40 @@ class StoredMasks:
                 advance(1)
 
     def digest(self) -> str:
-        """The database hashes the masks that it holds. One on disk is known by its size and its time of change."""
-        paths = [*self._mask_fields(), *filter(None, [self._people_path]), *self._beside]
-        pixels = [f"${path}.{key}" for path in paths for key in ("mask", "map", "range")]
-        files = [f"${path}.{key}" for path in paths for key in ("mask_path", "map_path")]
+        """A mask on disk is known by its size and its time of change."""
+        return self._digest(self._mask_fields(), [self.true_targets, self.predicted_targets], _status)
+
+    def true_digest(self) -> str:
+        """A mask on disk is known by its content."""
+        return self._digest(list(filter(None, [self._true_field])), [self.true_targets], _content)
+
+    def refuse_changes(self, view: Samples) -> None:
+        """The masks come from the dataset itself, so whatever a view puts in their place would go unseen."""
+        whole = self._mask_fields()
+        paths = [*whole, *(f"{path}.{key}" for path in self._with_people(whole) for key in (*_PIXELS, *_FILES))]
+        bare_paths = {path.removeprefix(fields.FRAMES) for path in paths}
+        for stage in private.stages(view):
+            if isinstance(stage, fo.SetField | fo.MapValues) and stage.field.removeprefix(fields.FRAMES) in bare_paths:
+                raise FairnessError(
+                    f"This view changes {stage.field}, and masks are read as the dataset holds them. Save the view "
+                    "or clone it, and evaluate that."
+                )
+
+    def _digest(self, mask_fields: list[str], targets: list[Targets], mark: Callable[[str], object]) -> str:
+        """The database hashes the masks that it holds, and `mark` stands for one on disk."""
+        paths = self._with_people(mask_fields)
+        pixels = [f"${path}.{key}" for path in paths for key in _PIXELS]
+        files = [f"${path}.{key}" for path in paths for key in _FILES]
         projection = {"$project": {"hash": {"$toHashedIndexKey": {"pixels": pixels}}, "files": files}}
         marks = [
-            f"{document['_id']} {document['hash']} {_file_marks(document['files'])}"
+            f"{document['_id']} {document['hash']} {list(map(mark, _flat(document['files'])))}"
             for document in self._documents([projection])
         ]
-        names = [sorted(map(repr, targets.items())) for targets in (self.true_targets, self.predicted_targets)]
+        names = [sorted(map(repr, named.items())) for named in targets]
         return hashlib.sha256(ascii((sorted(marks), names)).encode()).hexdigest()
+
+    def _with_people(self, mask_fields: list[str]) -> list[str]:
+        return [*mask_fields, *filter(None, [self._people_path]), *self._beside]
 
     def _mask_fields(self) -> list[str]:
         return [field for field in (self._true_field, self._pred_field) if field is not None]
@@ -124,16 +151,38 @@ def _instances(document: Document, people_path: str) -> dict[str, tuple[Mask | s
     return instances
 
 
-def _file_marks(paths: Any) -> list[Any]:
-    """The size and the time of change of each file in a list of paths, which may be nested."""
-    marks: list[Any] = []
+def stamp_of_files(dataset: fo.Dataset) -> str:
+    """A sign that changes with any of a dataset's masks on disk, none of which is opened. Empty if it has none."""
+    described = schema.describe(dataset)
+    marks = []
+    for field in described.of_kinds(*fields.WHOLE_MASKS, *fields.BOXES):
+        path = described.label_path(field)
+        has_a_file = {"$match": {"$or": [{f"{path}.{key}": {"$type": "string"}} for key in _FILES]}}
+        projection = {"$project": {"files": [f"${path}.{key}" for key in _FILES]}}
+        for document in private.aggregate_at(dataset, path, [has_a_file, projection]):
+            marks += [ascii(_status(file)) for file in _flat(document["files"])]
+    return hashlib.sha256("".join(sorted(marks)).encode()).hexdigest()[:16] if marks else ""
+
+
+def _flat(paths: list[Any]) -> Iterator[str]:
+    """The paths in a list that may be nested, and may have gaps."""
     for path in paths:
         if isinstance(path, list):
-            marks += _file_marks(path)
+            yield from _flat(path)
         elif path is not None:
-            try:
-                status = Path(path).stat()
-                marks.append((path, status.st_size, status.st_mtime_ns))
-            except OSError:
-                marks.append((path, None))
-    return marks
+            yield path
+
+
+def _status(path: str) -> tuple[object, ...]:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return path, None
+    return path, status.st_size, status.st_mtime_ns
+
+
+def _content(path: str) -> str | None:
+    try:
+        return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    except OSError:
+        return None

@@ -43,6 +43,21 @@ def with_stages(dataset: fo.Dataset, stages: Iterable[ViewStage]) -> fo.DatasetV
     return fo.DatasetView._build(dataset, [stage._serialize(include_uuid=False) for stage in stages])
 
 
+def with_new_copies(view: fo.DatasetView, stages: Iterable[ViewStage]) -> tuple[fo.DatasetView, list[fo.Dataset]]:
+    """The view through further stages, of which none reuses its copy of frames, clips or patches; and the new copies."""
+    copies = []
+    for stage in stages:
+        serialized = stage._serialize(include_uuid=False)
+        arguments = {name: value for name, value in serialized["kwargs"] if name != "_state"}
+        if isinstance(stage, fo.ToFrames):
+            # Frames that are on disk already must not be written again.
+            arguments["config"] = {**(arguments["config"] or {}), "force_sample": False}
+        view = view._add_view_stage(ViewStage._from_dict({**serialized, "kwargs": list(arguments.items())}))
+        if stage.has_view and view._dataset._is_generated:
+            copies.append(view._dataset)
+    return view, copies
+
+
 def is_dynamic_groups(samples: Samples) -> bool:
     """Whether the view comes from `group_by`, and so shows one sample for each group."""
     return bool(samples._is_dynamic_groups)

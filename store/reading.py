@@ -60,9 +60,11 @@ def read_scenes(samples: Samples, fields: Fields, request: Request, progress: Pr
     if request.use_masks:
         _fill_sizes(scenes)
     if request.pred_field is not None and fields.kind_of(request.pred_field) in WHOLE_MASKS:
-        scenes.masks = StoredMasks(
+        masks = StoredMasks(
             origin, reader.ids, fields, request.gt_field, request.pred_field, request.true_masks, progress
         )
+        masks.refuse_changes(samples)
+        scenes.masks = masks
     if origin.n_unlabelled:
         warn(
             f"Nothing is labelled in {counted(origin.n_unlabelled, 'frame')}, so predictions there count neither as "

@@ -15,6 +15,7 @@ from fiftyone_fairness.analysis.outcomes import Evidence, Outcomes
 from fiftyone_fairness.analysis.parts import Entries
 from fiftyone_fairness.analysis.units import Units
 from fiftyone_fairness.core.values import Value, fold
+from fiftyone_fairness.errors import listing
 
 _MOST_CLASSES = 20
 
@@ -31,13 +32,37 @@ class ClassOverlaps(Entries):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SegmentEvidence(Evidence):
-    """`overlaps` is None where the rows are people. `notes` say how the pixels were read."""
+    """`overlaps` is None where the rows are people. `notes` say how the pixels were read, and the rest are options."""
 
     overlaps: ClassOverlaps | None = None
     notes: tuple[str, ...] = ()
+    ignore: int | None = None
+    background: tuple[str, ...] = ()
+    person_labels: tuple[str, ...] = ()
+    matte: bool = False
 
     def statements(self) -> list[str]:
         return list(self.notes)
+
+    def comparable_with(self, candidate: Evidence) -> list[str]:
+        differences = super().comparable_with(candidate)
+        if not isinstance(candidate, SegmentEvidence):
+            return differences
+        for option in ("ignore", "background", "person_labels", "matte"):
+            before, after = getattr(self, option), getattr(candidate, option)
+            if before != after:
+                differences.append(
+                    f"The audits differ in {option}: the baseline has {_in_words(before)}, and the candidate "
+                    f"{_in_words(after)}."
+                )
+        return differences
+
+    def n_other_truth(self, table: Outcomes, other: Outcomes) -> int:
+        """These two options decide which true pixels count, and for what."""
+        theirs = other.evidence
+        if isinstance(theirs, SegmentEvidence) and (self.ignore, self.background) != (theirs.ignore, theirs.background):
+            return int(table.people.sum())
+        return 0
 
     def rightly_unscored(self, table: Outcomes) -> Bools:
         return table.people & ~table.has_score(table.metrics[0].name)
@@ -68,3 +93,9 @@ class SegmentEvidence(Evidence):
         by_class = queries.frame([attribute], [(value,) for value in table.levels(attribute)], columns)
         note = f"With 95% intervals, for the commonest classes, up to {_MOST_CLASSES}."
         return [Exhibit("IoU of each class", note, by_class)]
+
+
+def _in_words(setting: object) -> str:
+    if isinstance(setting, tuple):
+        return listing(setting) or "none"
+    return "none" if setting is None else str(setting)

@@ -79,7 +79,7 @@ def measure_conditions(
         >>> fof.evaluate(dataset, "pred").recall({"scene_light": "dim"}).n
         6
     """
-    every_job = crops.with_every_box(samples, gt_field)
+    every_job = crops.with_every_box("measure_conditions", samples, gt_field)
     place = Place(private.root(samples), {name: fo.FloatField() for name in MEASURED})
     holders = place.holders()
     _refuse_other_values(place, holders)

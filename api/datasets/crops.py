@@ -15,28 +15,29 @@ from fiftyone_fairness.store import reading, views
 from fiftyone_fairness.store.private import Samples
 
 WHOLE_IMAGE: Box = (0.0, 0.0, 1.0, 1.0)
+_EMBEDDING = "A model of embeddings"
 
 
-def with_every_box(samples: Samples, gt_field: str) -> list[Job]:
+def with_every_box(who: str, samples: Samples, gt_field: str) -> list[Job]:
     """A job for each image, with all its boxes: also those of crowds, and those that the view hides."""
-    scenes = _read_boxes(samples, gt_field)
+    scenes = _read_boxes(who, samples, gt_field)
     return _jobs(scenes, np.ones(len(scenes.truth), dtype=bool))
 
 
 def of_people(samples: Samples, gt_field: str) -> list[Job]:
     """A job for each image in which the view shows anyone, with those people."""
-    scenes = _read_boxes(samples, gt_field)
+    scenes = _read_boxes(_EMBEDDING, samples, gt_field)
     return [job for job in _jobs(scenes, ~scenes.truth.hidden) if job.people]
 
 
 def of_images(samples: Samples) -> list[Job]:
     """A job for each image, with one box that is all of it and has the sample's id."""
-    ids, paths = views.images_for("This", samples, None).values(["id", "filepath"])
+    ids, paths = views.images_for(_EMBEDDING, samples, None).values(["id", "filepath"])
     return [Job(sample_id, path, ((sample_id, WHOLE_IMAGE),)) for sample_id, path in zip(ids, paths, strict=True)]
 
 
-def _read_boxes(samples: Samples, gt_field: str) -> Scenes:
-    source = views.images_for("This", samples, gt_field)
+def _read_boxes(who: str, samples: Samples, gt_field: str) -> Scenes:
+    source = views.images_for(who, samples, gt_field)
     fields = inputs.describe(source)
     if fields.kind_of(gt_field) not in OBJECTS:
         raise no_such("field of people with boxes named", gt_field, fields.of_kinds(*OBJECTS))

@@ -34,6 +34,7 @@ from fiftyone_fairness.evaluators.stated import stated_options
 from fiftyone_fairness.evaluators.task import Task
 from fiftyone_fairness.store import (
     blind_views,
+    copies,
     datasets,
     fingerprints,
     private,
@@ -89,6 +90,7 @@ def evaluate(
         0.483
     """
     schema.check_samples(samples)
+    samples = copies.up_to_date(samples)
     fields = inputs.describe(samples)
     gt_field, pred_field = targets.at_their_level(samples, fields, gt_field, pred_field)
     workflow = _workflow_of(task)

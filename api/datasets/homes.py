@@ -17,7 +17,7 @@ from fiftyone_fairness.api.datasets.inputs import Target
 from fiftyone_fairness.core.fields import LISTS
 from fiftyone_fairness.errors import FairnessError, quietly, warn
 from fiftyone_fairness.evaluators import registry
-from fiftyone_fairness.store import blind_views, fingerprints, private, runs, schema, video_views, views
+from fiftyone_fairness.store import blind_views, copies, fingerprints, private, runs, schema, video_views, views
 from fiftyone_fairness.store.database import reporting_lost_connection
 from fiftyone_fairness.store.private import Samples
 from fiftyone_fairness.store.runs import Run
@@ -70,11 +70,12 @@ class DatasetHome:
     @reporting_lost_connection
     def ids_in(self, view: Samples) -> tuple[set[str], set[str]]:
         schema.check_samples(view)
+        view = copies.up_to_date(view)
         target = self._target
         if target is not None:
             fields = schema.describe(self.dataset)
             blind = blind_views.blind_to(view, fields, target.gt_field, target.pred_field, on_people=target.on_people)
-            view = blind.view
+            view = copies.up_to_date(blind.view) if blind.notes else blind.view
             for note in blind.notes:
                 warn(f"{note} The figures stay those of the audit's own threshold.")
         if self.is_of_frames:
@@ -121,7 +122,7 @@ class DatasetHome:
     def _digest(self) -> str:
         record, target = self.record, self._target
         assert record.fingerprint is not None
-        samples = self.evaluated_view()
+        samples = copies.up_to_date(self.evaluated_view())
         fields = inputs.describe(samples)
         if target is not None:
             samples = inputs.audited_samples(samples, fields, target)

@@ -11,7 +11,7 @@ from fiftyone_fairness.core.values import fold_name
 from fiftyone_fairness.errors import FairnessError, no_such, warn
 from fiftyone_fairness.evaluators.shared import people
 from fiftyone_fairness.evaluators.task import OnDatasets
-from fiftyone_fairness.store import blind_views, fingerprints, private, reading, schema, views
+from fiftyone_fairness.store import blind_views, copies, fingerprints, private, reading, schema, views
 from fiftyone_fairness.store.private import Samples
 
 EVERY_SAMPLE = "filepath"
@@ -47,7 +47,8 @@ def audited_samples(samples: Samples, fields: Fields, target: Target) -> Samples
                 "This view holds no frames. By default, to_frames() leaves out those that have no image file. Pass "
                 'the videos themselves, or call it with sample_frames="dynamic".'
             )
-        return blind.view
+        # Without the steps that were ignored, it shows more of its copy than has been checked.
+        return copies.up_to_date(blind.view) if blind.notes else blind.view
     chosen = views.as_source(blind.view, target.gt_field)
     if fields.kind_of(target.gt_field) in OBJECTS and chosen.media_type in _IN_SPACE:
         raise FairnessError(

@@ -83,7 +83,7 @@ def run(
     field = PredictionField(place)
     if not overwrite:
         _require_same_model(field, record)
-    same_model = field.earlier is not None and not _differences(field.earlier, record)
+    same_model = is_same_model(field, record)
 
     if place.of_frames:
         work = _of_frames(samples, field.holders, engine, record, batch_size, every=every, overwrite=overwrite)
@@ -127,6 +127,11 @@ def run(
         skipped = counted(len(unreadable), "image")
         warn(f"Skipped {skipped}, which audits will leave out: {listing(unreadable.values())}")
     return PredictionRun(place.name, processed, work.n_done, unreadable, change.record.to_json())
+
+
+def is_same_model(field: PredictionField, record: Provenance) -> bool:
+    """Whether this model, with these settings, wrote what the field holds."""
+    return field.earlier is not None and not _differences(field.earlier, record)
 
 
 def _run_of_frames(samples: Samples, run: PredictionRun) -> PredictionRun:

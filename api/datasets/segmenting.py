@@ -9,13 +9,15 @@ from fiftyone_fairness.api.arguments import optional_names
 from fiftyone_fairness.api.datasets import model_runs, model_setup
 from fiftyone_fairness.api.datasets.model_runs import PredictionRun
 from fiftyone_fairness.core.progress import Progress
-from fiftyone_fairness.errors import FairnessError
+from fiftyone_fairness.core.provenance import Provenance
+from fiftyone_fairness.errors import FairnessError, listing, warn
 from fiftyone_fairness.models import engines, segmenters
 from fiftyone_fairness.models.categories import Categories, by_number
 from fiftyone_fairness.models.segmenters import SegmenterSettings
 from fiftyone_fairness.store import private, writing
 from fiftyone_fairness.store.database import reporting_lost_connection
 from fiftyone_fairness.store.places import Place
+from fiftyone_fairness.store.predictions import PredictionField
 from fiftyone_fairness.store.private import Samples
 
 MATTE = "matte"
@@ -93,7 +95,7 @@ def apply_segmenter(
         record = replace(record, kept_classes=kept_classes, null_keys=null_keys, other={MATTE: bool(matte)})
         model_setup.warn_of_unused(settings, record)
         place = Place.of_masks(samples, name, matte=bool(matte), of_frames=of_frames)
-        targets = {} if matte or record.classes is None else dict(enumerate(("background", *record.classes)))
+        targets = _class_names(PredictionField(place), record, matte=bool(matte))
         if private.stages(given) and overwrite:
             _require_same_numbering(place, targets)
         run = model_runs.run(
@@ -105,10 +107,30 @@ def apply_segmenter(
             overwrite=overwrite,
             progress=progress,
             every=every,
-            before_writing=partial(writing.name_mask_classes, place, targets),
+            before_writing=partial(_name_classes, place, targets),
         )
     model_setup.caution_if_continued(run, back_end)
     return run
+
+
+def _class_names(field: PredictionField, record: Provenance, *, matte: bool) -> dict[int, str]:
+    """The names that the field is to have. Those that the user gave to this model's classes stay."""
+    held = dict(field.place.dataset.mask_targets.get(field.place.name, {}))
+    if held and model_runs.is_same_model(field, record):
+        return held
+    if matte or record.classes is None:
+        return {} if field.in_use else held
+    return dict(enumerate(("background", *record.classes)))
+
+
+def _name_classes(place: Place, targets: dict[int, str]) -> None:
+    held = place.dataset.mask_targets.get(place.name)
+    if held and not targets:
+        warn(
+            f"The class names of {place.path} ({listing(held.values())}) went with the masks that were replaced. Name "
+            "the new classes in the dataset's mask_targets."
+        )
+    writing.name_mask_classes(place, targets)
 
 
 def _require_same_numbering(place: Place, targets: dict[int, str]) -> None:

@@ -159,7 +159,7 @@ def _from_mot(
         shot.image.id for shot in in_view if shot.video in rows and (shot.number - first_frames[shot.video]) % step
     }
     read = mot.to_results(rows, positions, path.name, stated)
-    return _finished(read, path, known, in_view, set(rows), passed_over)
+    return _finished(read, path, known, in_view, set(rows), passed_over, "")
 
 
 def _from_ultralytics(path: Path, known: list[Shot], in_view: list[Shot], stated: Stated, every: int) -> VideoResults:
@@ -172,34 +172,41 @@ def _from_ultralytics(path: Path, known: list[Shot], in_view: list[Shot], stated
     read = results.read_yolo(path, named, (), stated)
     mentioned = {known[position].video for position in read.listed_images}
     passed_over = {shot.image.id for shot in in_view if shot.video in mentioned and shot.number % every}
-    return _finished(read, path, known, in_view, mentioned, passed_over)
+    advice = " If Ultralytics ran with a vid_stride, pass that number as every=." if every == 1 else ""
+    return _finished(read, path, known, in_view, mentioned, passed_over, advice)
 
 
 def _finished(
-    read: Results, path: Path, known: list[Shot], in_view: list[Shot], mentioned: set[str], passed_over: set[str]
+    read: Results,
+    path: Path,
+    known: list[Shot],
+    in_view: list[Shot],
+    mentioned: set[str],
+    passed_over: set[str],
+    advice: str,
 ) -> VideoResults:
+    """`advice` is for results that end early."""
     silent = [name for name in dict.fromkeys(shot.video for shot in in_view) if name not in mentioned]
     if silent:
         warn(
             f"{path.name} has nothing for {counted(len(silent), 'video')} ({listing(silent)}), so their frames get no "
             "predictions."
         )
-    _warn_of_early_ends(read, path, known)
     covered = {shot.image.id for shot in in_view if shot.video in mentioned} - passed_over
+    _warn_of_early_ends(read, path, known, covered, advice)
     ids_in_view = {shot.image.id for shot in in_view}
     return VideoResults(read, path.name, [shot.image for shot in known], ids_in_view, covered, passed_over)
 
 
-def _warn_of_early_ends(read: Results, path: Path, known: list[Shot]) -> None:
+def _warn_of_early_ends(read: Results, path: Path, known: list[Shot], covered: set[str], advice: str) -> None:
     """Results that stop halfway, while people are still in view, were cut off or are numbered by a stride."""
     last_found: dict[str, float] = {}
     for shot in map(known.__getitem__, np.unique(read.images).tolist()):
         last_found[shot.video] = max(last_found.get(shot.video, 0), shot.number)
-    early = {
-        shot.video for shot in known if shot.image.people and shot.number >= 2 * last_found.get(shot.video, np.inf)
-    }
+    with_people = [shot for shot in known if shot.image.people and shot.image.id in covered]
+    early = {shot.video for shot in with_people if shot.number >= 2 * last_found.get(shot.video, np.inf)}
     if early:
         warn(
             f"{path.name} has nothing for the second half of {listing(sorted(early))}, so everyone there counts as "
-            "missed. If Ultralytics ran with a vid_stride, pass that number as every=."
+            f"missed.{advice}"
         )

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from fiftyone_fairness.core.boxes import Floats
 from fiftyone_fairness.core.columns import Scenes
+from fiftyone_fairness.core.dataset_scenes import masks_of
 from fiftyone_fairness.evaluators.shared import labels
 from fiftyone_fairness.evaluators.shared.rows import CROWD_FLAGS
 from fiftyone_fairness.loaders.labelled_columns import LabelledColumns
@@ -73,6 +74,9 @@ def truth_digest(scenes: Scenes) -> str:
             digest.update(repr((poses[row], truth.shapes.get(row))).encode())
             if row in truth.masks:
                 digest.update(truth.masks[row][0].crop)
+    whole_masks = masks_of(scenes)
+    if whole_masks is not None:
+        digest.update(whole_masks.true_digest().encode())
     return digest.hexdigest()
 
 

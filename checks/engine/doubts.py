@@ -38,6 +38,8 @@ def about(step: Step, subject: Subject) -> list[Doubt]:
         doubts.append(Doubt(_unlabelled(step, subject.table), options.ALLOW_UNLABELLED.name))
         doubts.append(Doubt(absences.in_the_audit() or absences.in_the_baseline(), options.ALLOW_UNPREDICTED.name))
         doubts.append(Doubt(absences.from_the_baselines_file(), options.ALLOW_UNPREDICTED.name))
+    if step.declaration.needs_baseline:
+        doubts.append(Doubt(subject.fewer_frames(), options.ALLOW_UNPREDICTED.name))
     return [doubt for doubt in doubts if doubt.sentence]
 
 

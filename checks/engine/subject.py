@@ -97,6 +97,7 @@ class Subject:
         truth, positive: what the audit knows of those in `frame`.
         stale, stale_baseline: the key of that audit if its inputs have changed since it ran.
         other_people: why a baseline from files may not be of the audit's people; "" if nothing suggests that.
+        fewer_frames: a sentence on the frames that only the baseline was scored on; "" if there are none.
         baseline_silent_on: the images of which the baseline's file of detections says nothing.
     """
 
@@ -112,6 +113,7 @@ class Subject:
     stale: str | None = None
     stale_baseline: str | None = None
     other_people: Callable[[], str] = str
+    fewer_frames: Callable[[], str] = str
     baseline_silent_on: Callable[[], Sequence[str]] = list
 
     @property

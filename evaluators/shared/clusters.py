@@ -23,9 +23,9 @@ _TRACKS = ("track_id", "tracklet_id", "instance")
 _PERHAPS_SUBJECTS = ("subject", "person_id", "person")
 _PERHAPS_TRACKS = ("track", "index")
 """Names that often mean something else, such as a person's number within one image."""
-_VIDEOS = ("video_id", "video", "sequence_id", "sequence", "clip_id")
+VIDEOS = ("video_id", "video", "sequence_id", "sequence", "clip_id")
 _IMAGES = ("image_id", "image", "filename", "filepath", "image_name", "image_path", "sample_id")
-NAMES_OF_IDS = (*_SUBJECTS, *_TRACKS, *_PERHAPS_SUBJECTS, *_PERHAPS_TRACKS, *_VIDEOS)
+NAMES_OF_IDS = (*_SUBJECTS, *_TRACKS, *_PERHAPS_SUBJECTS, *_PERHAPS_TRACKS, *VIDEOS)
 """The usual names of what joins the rows of several images."""
 _TAKES = ("video", "sample_id")
 _VIDEO_OR_GROUP = "video or group"
@@ -84,14 +84,14 @@ class Ids:
         """The videos that a rig shot together count as one."""
         if self.takes is not None:
             return id_codes(self.takes if self.groups is None else self.groups)
-        columns = self.find(_VIDEOS)
+        columns = self.find(VIDEOS)
         return id_codes(self.cells(columns[0])) if columns else None
 
 
 def named(ids: Ids, subject: str) -> Clusters:
     """The clusters of the subject that the user named."""
     if subject in ids.names:
-        of_people = not _is_one_of(subject, (*_VIDEOS, *_IMAGES))
+        of_people = not _is_one_of(subject, (*VIDEOS, *_IMAGES))
         return Clusters(_filled(ids.codes(subject), ids.images), subject, of_people)
     videos = ids.video_codes()
     if videos is None and ids.groups is not None:
@@ -164,10 +164,10 @@ def _of_scenes(ids: Ids, taken: Collection[str]) -> Clusters:
     """By video if there is one, else by image."""
     if ids.takes is not None:
         return Clusters(_filled(id_codes(ids.takes), ids.images), _VIDEO_OR_GROUP)
-    for column in ids.find((*_VIDEOS, *_IMAGES), taken):
+    for column in ids.find((*VIDEOS, *_IMAGES), taken):
         codes = ids.codes(column)
         # A column with a single value, or with few, would leave next to nothing to judge by.
-        if _joins_images(codes, ids.images) and (codes.max() + 1 >= MIN_PEOPLE or column in ids.find(_VIDEOS)):
+        if _joins_images(codes, ids.images) and (codes.max() + 1 >= MIN_PEOPLE or column in ids.find(VIDEOS)):
             return Clusters(_filled(codes, ids.images), column)
     return Clusters(ids.images)
 
@@ -179,7 +179,10 @@ def _person_column(ids: Ids, attributes: Mapping[str, Attribute], taken: Collect
         if not _joins_images(codes, ids.images):
             continue
         in_video = _is_one_of(column, _PERHAPS_TRACKS) and ids.video_codes() is not None
-        others = [attribute for name, attribute in attributes.items() if name not in (column, CAMERA)]
+        # Each camera of a rig numbers its own tracks, so that a number keeps to one camera says nothing.
+        is_per_camera = ids.groups is not None and _is_one_of(column, _PERHAPS_TRACKS)
+        no_evidence = (column, CAMERA) if is_per_camera else (column,)
+        others = [attribute for name, attribute in attributes.items() if name not in no_evidence]
         if in_video or _is_one_of(column, (*_SUBJECTS, *_TRACKS)) or _fits_people(codes, others):
             return column
         doubtful.append(column)

@@ -16,7 +16,7 @@ from fiftyone_fairness.evaluators.options import MISSED
 from fiftyone_fairness.evaluators.shared import labels, person_matches
 from fiftyone_fairness.evaluators.shared.labels import OCCUPATIONS, PERSON_WORDS
 from fiftyone_fairness.evaluators.shared.mask_pairs import PREDICTED, TRUE, MaskReader
-from fiftyone_fairness.evaluators.shared.pixels import VOID, Picture
+from fiftyone_fairness.evaluators.shared.pixels import FOREGROUND, VOID, Picture
 from fiftyone_fairness.evaluators.shared.rows import SceneRows
 from fiftyone_fairness.evaluators.task import TaskScores
 
@@ -68,14 +68,16 @@ def score(rows: SceneRows, reader: MaskReader) -> TaskScores:
             BACKGROUND_KEPT.name: np.concatenate((np.full(len(kept), np.nan), background_kept[of_images])),
         },
         missed=scores < MISSED_BELOW,
-        evidence=SegmentEvidence(notes=(_what_counts(reader),)),
+        evidence=reader.with_settings(SegmentEvidence(notes=(_what_counts(reader),))),
         images=of_images,
     )
 
 
 def _what_counts(reader: MaskReader) -> str:
     seen = Picture(np.zeros((1, 1), np.uint8), sorted(reader.seen[PREDICTED]))
-    classes = listing(reader.person_classes(PREDICTED, seen), 20) or "nothing, as no class of a person was predicted"
+    of_mattes = [FOREGROUND] if PREDICTED in reader.gave_mattes else []
+    counted = [*of_mattes, *reader.person_classes(PREDICTED, seen)]
+    classes = listing(counted, 20) or "nothing, as no class of a person was predicted"
     return f"Counted as kept: {classes}."
 
 
@@ -111,8 +113,10 @@ class _Measurer:
             self.unplaced[image] = True
             return
         if truth is not None and truth.codes.shape != shape:
-            reader.note_size(TRUE, image, truth.codes.shape, shape)
-            return
+            if not reader.may_rescale(truth.codes.shape, shape):
+                reader.note_size(TRUE, image, truth.codes.shape, shape)
+                return
+            truth = truth.stretched(shape)
         if prediction is not None:
             prediction = reader.in_shape(prediction, image, shape)
         self.answered[image] = prediction is not None

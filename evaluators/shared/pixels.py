@@ -27,6 +27,7 @@ _WHITE = 255
 _MOST_UNNAMED_VALUES = 64
 _MOST_CLASSES = 120
 _BOUNDARY_SHARE = 0.02
+_FOR_A_MATTE = "For a soft matte, pass matte=True; a true one can have neither class names nor `ignore`."
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Legend:
         targets: the names that the dataset gives to its values or colours.
         background: the user's names or values for the background.
         ignore: the value of pixels that nobody labelled.
-        is_matte: whether a mask of whole numbers is a soft matte, and holds no classes.
+        is_matte: whether a mask of whole numbers is a soft matte, unless `targets` name all of its values.
     """
 
     targets: Targets
@@ -79,7 +80,7 @@ class Legend:
         if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
             raise FairnessError(f"{where} holds values that are not numbers. Correct it, or delete it.")
         holds_shares = pixels.dtype.kind == "f" and pixels.max() <= 1 and not self._names_whole(pixels)
-        if mask.is_matte or self.is_matte or holds_shares:
+        if mask.is_matte or holds_shares or (self.is_matte and not self._names_all(pixels)):
             return _of_alpha(_alpha(mask, pixels, where))
         values, has_colours = _as_values(pixels, self.targets, where)
         present = _distinct(values)
@@ -103,6 +104,13 @@ class Legend:
     def _named(self) -> dict[int | str, str]:
         return {value.lower() if isinstance(value, str) else value: name for value, name in self.targets.items()}
 
+    def _names_all(self, pixels: NDArray[Any]) -> bool:
+        if not self.classes():
+            return False
+        if any(isinstance(value, str) for value in self.targets):
+            return pixels.ndim == 3 and pixels.shape[2] == 3 and not _is_grey(pixels)
+        return pixels.ndim == 2 and set(_distinct(pixels).tolist()) <= {0, *self.targets}
+
     def _names_whole(self, pixels: NDArray[Any]) -> bool:
         """Whether a mask of floats is one of classes, which merely has no class above 1."""
         return len(self.classes()) > 1 and bool((pixels == np.round(pixels)).all())
@@ -113,8 +121,8 @@ class Legend:
         unnamed = [value for value in spelled if value not in self._named()]
         if len(unnamed) > _MOST_UNNAMED_VALUES or len(values) > _MOST_CLASSES:
             raise FairnessError(
-                f"{where} has {len(values):,} different values, so it seems to hold no classes. For a soft matte, pass "
-                "matte=True. If it was saved as a JPEG, save it as a PNG."
+                f"{where} has {len(values):,} different values, so it seems to hold no classes. {_FOR_A_MATTE} "
+                "If it was saved as a JPEG, save it as a PNG."
             )
         if _WHITE not in unnamed or self.ignore == _WHITE:
             return spelled
@@ -123,9 +131,9 @@ class Legend:
             only_class = next((value for value in self._named() if self.name_of(value) in self.classes()), 1)
             return [only_class if value else 0 for value in values]
         raise FairnessError(
-            f"{where} has the values {listing(values)}, and 255 has no name. If it marks pixels that nobody labelled, "
-            "pass ignore=255. For a soft matte, pass matte=True. If it is a class, name it in the dataset's "
-            "mask_targets."
+            f"{where} has the values {listing(values)}, and 255 has no name. If it marks true pixels that nobody "
+            f"labelled, pass ignore=255. {_FOR_A_MATTE} Otherwise name it in the dataset's mask_targets, as a class or "
+            'as "void".'
         )
 
 
@@ -145,6 +153,14 @@ class Agreement(NamedTuple):
     boundary_iou: NDArray[np.float64]
     background_kept: float
     foreground_error: float
+
+
+def looks_like_classes(pixels: NDArray[Any]) -> bool:
+    """Whether whole numbers are low but for 255, as those of classes are. A matte that fades passes through the rest."""
+    if pixels.dtype.kind not in "iu" or pixels.ndim != 2 or pixels.max() <= 1:
+        return False
+    between = set(_distinct(pixels).tolist()) - {0, _WHITE}
+    return bool(between) and max(between) < _MOST_UNNAMED_VALUES
 
 
 def agreement(truth: Picture, prediction: Picture) -> Agreement:

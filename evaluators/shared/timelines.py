@@ -10,13 +10,15 @@ import pandas as pd
 
 from fiftyone_fairness.analysis.attributes import Bools, Floats, Ints
 from fiftyone_fairness.core.columns import Labels, Scenes
-from fiftyone_fairness.core.dataset_scenes import CAMERA, FRAME_NUMBER, frame_rates_of
+from fiftyone_fairness.core.dataset_scenes import CAMERA, FRAME_NUMBER, FRAME_RATE, frame_rates_of
 from fiftyone_fairness.core.values import is_number
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.evaluators.shared import clusters, labels, sources
 
 TRACK_IDS = ("instance", "index", "track_id")
 """Where a label's track is, in order of preference."""
+TIMING = (FRAME_NUMBER, FRAME_RATE, CAMERA, *clusters.VIDEOS)
+"""What a timeline is made from."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Timeline:
     Attributes:
         videos: a code for its video. Each camera of a rig has its own.
         moments: its place among all frames, by video and then by time.
-        durations: how long it stands for: the usual step between those frames of its video that are scored.
+        durations: how long it stands for, if it is scored.
         unit: that of the durations, "seconds" or "frames".
     """
 
@@ -52,12 +54,30 @@ def of_scenes(scenes: Scenes, scored: Bools) -> Timeline:
     moments[order] = np.arange(len(order))
 
     in_turn = order[scored[order]]
-    steps = pd.Series(numbers[in_turn]).groupby(videos[in_turn]).diff().groupby(videos[in_turn]).median()
-    durations = steps.reindex(videos).fillna(1.0).to_numpy()
+    of_videos = pd.Series(numbers).groupby(videos)
+    spans = (of_videos.transform("max") - of_videos.transform("min") + 1).to_numpy()
+    durations = np.ones(len(order))
+    durations[in_turn] = _steps(numbers[in_turn], videos[in_turn], spans[in_turn])
     rates = frame_rates_of(scenes)
     if rates is None or np.isnan(rates).any():
         return Timeline(videos, moments, durations, "frames")
     return Timeline(videos, moments, durations / rates, "seconds")
+
+
+def _steps(numbers: Floats, videos: Ints, spans: Floats) -> Floats:
+    """How many frames each scored one stands for: those up to the next, or for a video's last as many as the one before.
+
+    Args:
+        numbers: of the scored frames, by video and then by time.
+        spans: for each, how many frames lie from the first labelled one of its video to the last.
+    """
+    to_next = -pd.Series(numbers).groupby(videos).diff(-1)
+    # A step longer than both of its neighbours is a hole, as between two clips, where nobody is known to be missed.
+    neighbours = np.fmax(to_next.groupby(videos).shift(1), to_next.groupby(videos).shift(-1))
+    steps = to_next.mask(to_next > neighbours, neighbours).groupby(videos).ffill()
+    # A video's only scored frame has no step of its own.
+    usual = steps.median() if steps.notna().any() else np.inf
+    return np.where(steps.isna(), np.minimum(spans, usual), steps)
 
 
 def tracks_of(boxes: Labels, videos: Ints, chosen: Bools) -> tuple[Ints, str | None]:

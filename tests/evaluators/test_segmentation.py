@@ -9,9 +9,10 @@ from scipy import ndimage
 from sklearn.metrics import f1_score, jaccard_score
 
 import fiftyone_fairness as fof
+from fiftyone_fairness.api.ui import audit_cache
 from fiftyone_fairness.panels import answers
 from support import app_forms, footage
-from support.gates import passes
+from support.gates import against, passes
 
 HEIGHT, WIDTH = 20, 40
 
@@ -145,6 +146,62 @@ def test_soft_mattes_have_a_mean_absolute_error(fo, masked, tmp_path):
         column(masked(as_bytes))
 
 
+def test_ignore_is_for_the_truth_alone(masked):
+    truth = stripe(0, 10) + stripe(10, 20, 255)
+    pairs = (truth, stripe(0, 10, 255)), (truth, stripe(0, 40, 255))
+
+    for options, targets in (({"ignore": 255}, None), ({}, {"ground_truth": {1: "person", 255: "void"}})):
+        rows = fof.evaluate(masked(*pairs, targets=targets), "pred", **options).to_pandas()
+        assert rows[["iou", "background_kept"]].to_numpy().tolist() == [[1, 0], [pytest.approx(1 / 3), 1]]
+
+
+def test_a_mask_of_classes_is_never_read_as_a_matte(masked):
+    perfect, empty, named = stripe(0, 10, 255), stripe(0, 0), {0: "background", 15: "person"}
+    of_classes = masked((stripe(0, 10, 15), perfect), (stripe(0, 10, 15), empty), targets={"ground_truth": named})
+    with_a_void = masked((stripe(0, 10) + stripe(10, 20, 255), perfect))
+
+    assert column(of_classes, "mae", matte=True) == [0, 0.25]
+    assert column(with_a_void, matte=True, ignore=255) == [1]
+    assert column(masked((perfect, stripe(0, 10, 15)), targets={"pred": named}), "mae", matte=True) == [0]
+    with pytest.raises(fof.FairnessError, match="seems to hold classes"):
+        column(with_a_void, matte=True)
+
+
+def test_a_true_mask_of_lower_resolution_counts_with_resize_masks(fo, masked):
+    small = stripe(0, 5)[:10, :20].copy()
+    people = masked((two_people(fo, with_masks=False), stripe(0, 5)), outlines=[fo.Segmentation(mask=small)])
+
+    assert column(masked((small, stripe(0, 20))), resize_masks=True) == [0.5]
+    assert column(people, "kept", true_masks="outlines", resize_masks=True) == [0.5]
+
+
+def test_a_view_that_puts_other_masks_in_their_place_is_refused(masked):
+    with pytest.raises(fof.FairnessError, match=r"This view changes pred\.mask_path"):
+        column(masked((stripe(0, 10), stripe(0, 10))).set_field("pred.mask_path", "/synthetic/other.png"))
+
+
+def test_a_baseline_of_other_true_masks_or_options_is_no_pass(masked, tmp_path):
+    path = saved(tmp_path / "truth.png", stripe(0, 10))
+    dataset = masked((stripe(0, 10), stripe(0, 10)), (path, path), site=["north"] * 2)
+    baseline = fof.open_audit(fof.evaluate(dataset, "pred").save(tmp_path / "baseline.npz"))
+
+    def verdict(**options):
+        return against(baseline, fof.evaluate(dataset, "pred", **options), "site").verdict
+
+    for name, value in (("ignore", 7), ("background", ["7"]), ("person_labels", ["1"])):
+        (difference,) = fof.compare(baseline, fof.evaluate(dataset, "pred", **{name: value})).differences
+        assert f"differ in {name}: the baseline has none" in difference
+    assert verdict(ignore=7) == "inconclusive"
+    saved(path, stripe(0, 3))
+    assert verdict() == "inconclusive"
+    saved(path, stripe(0, 10))
+    assert verdict() == "pass"
+    sample = dataset.first()
+    sample.ground_truth.mask = sample.pred.mask = stripe(0, 3)
+    sample.save()
+    assert verdict() == "inconclusive"
+
+
 def test_unusable_masks_are_named_and_counted_and_cannot_help_a_model_pass(masked, tmp_path):
     good = stripe(0, 10)
     (tmp_path / "broken.png").write_bytes(b"not a picture")
@@ -185,9 +242,11 @@ def test_a_changed_mask_or_name_makes_the_audit_stale(fo, masked, tmp_path):
 
     for change in (edit_in_the_database, lambda: saved(path, stripe(0, 30)), rename):
         audit = fof.evaluate(dataset, "pred")
-        assert not audit.is_stale
+        assert not audit.is_stale and not audit_cache.is_stale(dataset, "pred")
         change()
-        assert audit.is_stale
+        assert audit.is_stale and audit_cache.is_stale(dataset, "pred")
+        with pytest.warns(fof.FairnessWarning, match="stale"):
+            fof.load_audit(dataset, "pred")
 
 
 def two_people(fo, *, with_masks):
@@ -231,6 +290,11 @@ def test_only_the_class_of_a_person_keeps_them(fo, masked):
     dataset = masked((two_people(fo, with_masks=True), stripe(0, 5, 2) + stripe(20, 25, 1)), targets=targets)
 
     assert column(dataset, "kept") == [1, 0]
+    for names, label in (({}, "2"), ({1: "sofa", 2: "person;individual"}, "person;individual")):
+        dataset.mask_targets = {"pred": names}
+        with pytest.raises(fof.FairnessError, match="List those that do in person_labels"):
+            column(dataset, "kept")
+        assert column(dataset, "kept", person_labels=[label]) == [1, 0]
 
 
 def test_the_masks_of_frames_are_clustered_by_video(fo):

@@ -52,6 +52,27 @@ def test_on_every_nth_frame_a_gap_keeps_its_length(fo):
     assert "cover 4 of 12 labelled frames" in " ".join(str(audit).split())
 
 
+def test_a_frame_lasts_until_the_next_scored_one_but_not_across_a_hole(fo):
+    uneven = walker("x" * 6 + ".??" * 2)
+    with_a_hole = walker("x.." + "?" * 6 + "xxx")
+    one_frame = walker(".??")
+
+    def gaps(*videos):
+        return tracks_of(videos, unpredicted="left_out").to_pandas()["longest_gap"].tolist()
+
+    assert gaps(uneven, with_a_hole) == pytest.approx([0.6, 0.2])
+    assert gaps(one_frame) == pytest.approx([0.3])
+
+
+def test_a_corrected_frame_rate_makes_only_the_audit_of_tracks_stale(fo):
+    dataset = footage.dataset_of([walker(".x")])
+    audits = [fof.evaluate(dataset, "pred", task=task, key=task) for task in ("tracks", "person_detection")]
+    assert not audits[0].is_stale
+    dataset.set_values("metadata.frame_rate", [1.0])
+
+    assert [audit.is_stale for audit in audits] == [True, False]
+
+
 def test_a_track_has_the_attributes_that_it_usually_has(fo):
     hats = ["hood", None, "cap", "cap", None]
     lights = ["night", "day", "day", "day", "night"]

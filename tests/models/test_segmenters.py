@@ -35,6 +35,19 @@ def test_another_numbering_cannot_be_written_beside_the_old_one(dataset):
     assert dataset.mask_targets["masks"][1] == "sofa"
 
 
+def test_the_users_class_names_stay_until_another_model_replaces_the_masks(dataset):
+    fof.apply_segmenter(dataset.limit(1), left_half, label_field="masks")
+    dataset.mask_targets = {"masks": {7: "person"}}
+    dataset.save()
+    for samples, overwrite in ((dataset, False), (dataset.limit(1), True)):
+        fof.apply_segmenter(samples, left_half, label_field="masks", overwrite=overwrite)
+        assert dataset.mask_targets == {"masks": {7: "person"}}
+
+    with pytest.warns(fof.FairnessWarning, match=r"class names of masks \(person\)"):
+        fof.apply_segmenter(dataset, lambda picture: left_half(picture) // 7, label_field="masks", overwrite=True)
+    assert dataset.mask_targets == {}
+
+
 def test_a_matte_is_stored_as_a_heat_map_and_a_wrong_output_is_named(dataset):
     def faint(picture):
         return left_half(picture) / 14

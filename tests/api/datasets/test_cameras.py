@@ -85,6 +85,28 @@ def test_a_track_that_runs_through_many_groups_is_one_cluster(rig):
     assert len(np.unique(table.clusters[table.people])) == 2
 
 
+def test_an_index_never_parts_a_group_and_a_person_of_one_camera_is_still_a_person(rig):
+    fof.apply_detector(rig, footage.find_red, label_field="pred")
+    everyone = rig.select_group_slices()
+
+    def clusters_with(name, ids):
+        everyone.set_values(f"ground_truth.detections.{name}", [[each] for each in ids])
+        table = fof.evaluate(rig, "pred", attributes=["camera"]).outcomes
+        return pd.factorize(table.clusters[table.people])[0].tolist()
+
+    for indexes in ([1] * 8, [1, 1, 2, 2, 1, 2, 3, 4]):
+        assert clusters_with("index", indexes) == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert clusters_with("person_id", ["driver", "passenger"] * 4) == [0, 1] * 4
+
+
+def test_outside_a_rig_a_camera_is_an_attribute_like_any_other():
+    people = [{"person_id": n, "camera": "ab"[n % 2], "found": int(n not in (1, 3))} for n in range(6)]
+    audit = fof.evaluate_table(pd.DataFrame(people * 50), score="found", attributes=["camera"])
+
+    assert len(np.unique(audit.outcomes.clusters)) == 6
+    assert audit.findings().empty
+
+
 def test_a_camera_without_predictions_cannot_pass(rig):
     fof.apply_detector(rig, footage.find_red, label_field="pred")
     rig.select_group_slices("right").set_values("pred", [None] * 4)

@@ -160,6 +160,29 @@ def test_results_on_every_nth_frame_must_be_declared(walks, files):
     assert fof.evaluate(walks, "pred").recall().value == 0.5
 
 
+def test_results_end_early_only_where_the_model_was_given_frames(walks, files, recwarn):
+    for path in files[1].iterdir():
+        path.write_text(path.read_text().splitlines()[0])
+    fof.import_predictions(walks, files[1], label_field="pred", every=12)
+    assert not [warning for warning in recwarn if "second half" in str(warning.message)]
+
+    with pytest.warns(fof.FairnessWarning, match=r"second half of north, south, so everyone there counts as missed\.$"):
+        fof.import_predictions(walks, files[1], label_field="pred", every=6)
+
+
+def test_mot_files_with_a_bom_crlf_and_blank_lines_give_the_clean_result(files, name):
+    labels, results = files
+    for path in (labels / "south/gt/gt.txt", results / "south.txt"):
+        path.write_bytes(("\ufeff" + path.read_text().replace("\n", "\r\n\r\n")).encode())
+    dataset = fof.import_dataset(labels, name=name)
+    fof.import_predictions(dataset, results, label_field="pred")
+
+    for field in ("ground_truth", "pred"):
+        for key in ("bounding_box", "index", "confidence"):
+            clean, variant = dataset.values(f"frames.{field}.detections.{key}")
+            assert variant == clean and len(clean) == 12
+
+
 def test_a_video_without_a_file_of_results_cannot_help_a_model_pass(walks, files):
     with pytest.warns(fof.FairnessWarning, match=r"nothing for 1 video \(south\)"):
         fof.import_predictions(walks, files[1] / "north.txt", label_field="pred", model="tracker")

@@ -15,7 +15,7 @@ import fiftyone_fairness as fof
 from fiftyone_fairness.panels import answers
 from support import app_forms, footage
 from support.footage import LEFT, MIDDLE, RIGHT, box, found, walker
-from support.gates import passes
+from support.gates import against, passes
 
 
 def street(fo):
@@ -156,6 +156,60 @@ def test_a_change_to_a_frame_makes_the_audit_stale_also_through_a_view_of_frames
     assert fof.evaluate(frames, "pred").recall().value == 0
 
 
+def test_a_copy_of_frames_or_clips_takes_in_whoever_has_joined_it_since(fo):
+    dataset = footage.dataset_of([walker("xx", site="north"), walker("..", site="south")])
+    in_the_north = fo.ViewField("site") == "north"
+    views = {
+        "frames": dataset.match(in_the_north).to_frames(sample_frames="dynamic"),
+        "clips": dataset.to_clips("frames.ground_truth", other_fields=True).match(in_the_north),
+    }
+    drawn = views["frames"].take(2)
+    whole = fof.evaluate(dataset, "pred", key="whole")
+    audits = [fof.evaluate(view, "pred", key=key) for key, view in {**views, "drawn": drawn}.items()]
+    n_datasets = len(fo.core.dataset._list_datasets(include_private=True))
+    assert not any(audit.is_stale for audit in audits)
+    assert len(fo.core.dataset._list_datasets(include_private=True)) == n_datasets
+    dataset.set_values("site", ["north", "north"])
+
+    assert all(audit.is_stale for audit in audits)
+    for key, view in views.items():
+        with pytest.warns(fof.FairnessWarning, match="made again"):
+            again = fof.rerun_audit(dataset, key)
+        assert (len(again), again.recall().value, again.is_stale) == (4, 0.5, False)
+        assert len(whole.subset(view)) == 4
+    with pytest.raises(fof.FairnessError, match=r"\(Take\) picks from a copy"):
+        fof.evaluate(drawn, "pred")
+    assert dataset.count("frames") == 4
+
+
+def test_clips_that_show_one_frame_in_two_ways_are_refused(fo, videos):
+    whole = fof.evaluate(videos, "pred", key="whole")
+    clips = videos.to_clips("frames.ground_truth", trajectories=True)
+    its_own = fo.ViewField("index") == fo.ViewField("$ground_truth.index")
+
+    assert len(whole.subset(clips)) == 24
+    for view, message in (
+        (videos.to_trajectories("frames.ground_truth"), "to_trajectories"),
+        (clips.filter_labels("frames.ground_truth", its_own, only_matches=False), "with different labels"),
+    ):
+        with pytest.raises(fof.FairnessError, match=message):
+            whole.subset(view)
+        with pytest.raises(fof.FairnessError, match=message):
+            fof.evaluate(view, "frames.pred", gt_field="frames.ground_truth", key="part")
+
+
+@pytest.mark.parametrize("task", ["person_detection", "tracks"])
+def test_a_model_that_was_scored_on_fewer_frames_than_its_baseline_does_not_pass(fo, task):
+    dataset = footage.dataset_of([walker("xx") for _ in range(2)])
+    footage.set_frames(dataset, "frames.sparse", [[found()], None, [found()], None])
+    dense, sparse = (fof.evaluate(dataset, field, task=task, unpredicted="left_out") for field in ("pred", "sparse"))
+    result = against(dense, sparse)
+
+    assert result.verdict == "inconclusive"
+    assert "not scored on 2 of the baseline's 4 frames" in result.summary
+    assert against(sparse, sparse).verdict == against(dense, sparse, allow_unpredicted=True).verdict == "pass"
+
+
 def test_other_tasks_and_a_function_take_frames(videos):
     def agrees(truth, prediction):
         return {"agrees": truth.label == prediction.label}
@@ -234,6 +288,8 @@ def test_what_needs_image_files_says_that_these_are_videos(videos, tmp_path):
     ):
         with pytest.raises(fof.FairnessError, match="of the type video, which it does not support"):
             call()
+    with pytest.raises(fof.FairnessError, match=r"^measure_conditions takes images"):
+        fof.measure_conditions(videos)
 
 
 def test_unsupported_fields_and_media_are_named(fo, videos):
