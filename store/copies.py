@@ -1,4 +1,4 @@
-"""Views of frames and of clips. FiftyOne keeps each as a copy, which misses whatever has changed in the dataset since."""
+"""Views of frames and of clips. FiftyOne keeps each as a copy, which misses later changes to the dataset."""
 
 from typing import Any
 

@@ -44,7 +44,7 @@ def with_stages(dataset: fo.Dataset, stages: Iterable[ViewStage]) -> fo.DatasetV
 
 
 def with_new_copies(view: fo.DatasetView, stages: Iterable[ViewStage]) -> tuple[fo.DatasetView, list[fo.Dataset]]:
-    """The view through further stages, of which none reuses its copy of frames, clips or patches; and the new copies."""
+    """The view through further stages, which copy their frames, clips or patches anew; and those copies."""
     copies = []
     for stage in stages:
         serialized = stage._serialize(include_uuid=False)

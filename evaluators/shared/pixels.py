@@ -156,7 +156,7 @@ class Agreement(NamedTuple):
 
 
 def looks_like_classes(pixels: NDArray[Any]) -> bool:
-    """Whether whole numbers are low but for 255, as those of classes are. A matte that fades passes through the rest."""
+    """Whether whole numbers are low but for 255, as those of classes are. A soft matte has the rest too."""
     if pixels.dtype.kind not in "iu" or pixels.ndim != 2 or pixels.max() <= 1:
         return False
     between = set(_distinct(pixels).tolist()) - {0, _WHITE}

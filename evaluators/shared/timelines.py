@@ -57,24 +57,29 @@ def of_scenes(scenes: Scenes, scored: Bools) -> Timeline:
     of_videos = pd.Series(numbers).groupby(videos)
     spans = (of_videos.transform("max") - of_videos.transform("min") + 1).to_numpy()
     durations = np.ones(len(order))
-    durations[in_turn] = _steps(numbers[in_turn], videos[in_turn], spans[in_turn])
+    durations[in_turn] = _steps(numbers[in_turn], videos[in_turn], moments[in_turn], spans[in_turn])
     rates = frame_rates_of(scenes)
     if rates is None or np.isnan(rates).any():
         return Timeline(videos, moments, durations, "frames")
     return Timeline(videos, moments, durations / rates, "seconds")
 
 
-def _steps(numbers: Floats, videos: Ints, spans: Floats) -> Floats:
-    """How many frames each scored one stands for: those up to the next, or for a video's last as many as the one before.
+def _steps(numbers: Floats, videos: Ints, moments: Ints, spans: Floats) -> Floats:
+    """How many frames each scored one stands for: those up to the next. A video's last repeats the step before.
 
     Args:
         numbers: of the scored frames, by video and then by time.
+        moments: each one's place among all labelled frames.
         spans: for each, how many frames lie from the first labelled one of its video to the last.
     """
     to_next = -pd.Series(numbers).groupby(videos).diff(-1)
     # A step longer than both of its neighbours is a hole, as between two clips, where nobody is known to be missed.
-    neighbours = np.fmax(to_next.groupby(videos).shift(1), to_next.groupby(videos).shift(-1))
-    steps = to_next.mask(to_next > neighbours, neighbours).groupby(videos).ffill()
+    before, after = to_next.groupby(videos).shift(1), to_next.groupby(videos).shift(-1)
+    neighbours = np.fmax(before, after)
+    # A video's first or last step has one neighbour, and may be a stride. It is a hole only if labels are lacking too.
+    is_labelled = to_next == -pd.Series(moments).diff(-1)
+    is_hole = (to_next > neighbours) & ((before.notna() & after.notna()) | ~is_labelled)
+    steps = to_next.mask(is_hole, neighbours).groupby(videos).ffill()
     # A video's only scored frame has no step of its own.
     usual = steps.median() if steps.notna().any() else np.inf
     return np.where(steps.isna(), np.minimum(spans, usual), steps)
