@@ -71,7 +71,10 @@ def _other_truth(step: Step, subject: Subject) -> str:
 def _unlabelled(step: Step, table: Outcomes) -> str:
     """Why those whose attributes are known may not stand for everyone."""
     judged = [name for names in _groupings(step, table) for name in names]
-    return " ".join(filter(None, [weighting.uncovered(table), *weighting.lopsided_labels(table, judged)]))
+    # Where none of the missed has a value, no group has a miss, whatever the model does.
+    missed = table.people & table.missed
+    only_of_the_found = [name for name in judged if not table.attributes[name].known[missed].any()]
+    return " ".join(filter(None, [weighting.uncovered(table), *weighting.lopsided_labels(table, only_of_the_found)]))
 
 
 def _groupings(step: Step, table: Outcomes) -> list[list[str]]:

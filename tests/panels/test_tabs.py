@@ -77,7 +77,7 @@ def test_the_overview_and_the_way_from_a_finding_to_its_people_and_back(open_app
     app.expect_grid("500 samples")
 
     also = app.card("findings").locator("[data-cy=also-seen-as]").first
-    restated = audit.findings(folded=True).dropna(subset="folded_under")
+    restated = audit.findings(folded=True).query("folded_under == 'has_cap = True'")
     slices = also.locator("[data-cy=restatement]")
     expect(slices).to_have_count(2)
     also.get_by_role("button", name="more").click()
