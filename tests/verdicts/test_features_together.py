@@ -57,7 +57,7 @@ class TestAnAttributeThatIsNewerThanTheBaseline:
         result = fof.run_check("no_regression", after, baseline=before, limit=0.02)
 
         assert result.verdict == "fail"
-        assert fof.compare(before, after).change({"hair": "curly"}).value == -0.5
+        assert fof.compare(before, after).change({"hair": "curly"}).value == pytest.approx(-0.5)
 
     def test_withholds_a_pass_if_it_was_only_filled_in(self):
         partly = np.where(self.hair == "curly", None, self.hair)
