@@ -26,6 +26,8 @@ from fiftyone_fairness.cli.main import main
 from fiftyone_fairness.synthetic import writer
 from support import exports, manual_data, weights, workflows
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
 DOCS = sorted((ROOT / "docs").glob("*.md"))

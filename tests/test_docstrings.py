@@ -166,6 +166,7 @@ def test_the_docstring_has_every_part(name):
 
 
 @pytest.mark.parametrize("name", WITHOUT_WEIGHTS)
+@pytest.mark.slow
 def test_the_example_runs(run_example, name):
     run_example(name)
 

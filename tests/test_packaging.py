@@ -104,6 +104,8 @@ import sys, psutil, fiftyone.constants
 psutil.process_iter = lambda *_, **__: []  # or FiftyOne would join the tests' own database
 fiftyone.constants.FIFTYONE_DB_BIN_DIR = {str(tmp_path)!r}
 from fiftyone_fairness.cli.main import main
+
+pytestmark = pytest.mark.slow
 sys.stderr = sys.stdout
 assert main(["demo", "--no-app"]) == 2"""
     environment = {

@@ -61,6 +61,7 @@ def test_failing_is_corrected_for_the_number_of_groups():
 
 
 @pytest.mark.parametrize("groups", [2, 10])
+@pytest.mark.slow
 def test_a_true_gap_at_the_limit_seldom_passes_or_fails(groups):
     passed, failed = verdict_simulations.at_the_limit("max_gap", groups, 400, runs=300)
 
@@ -159,6 +160,7 @@ def test_data_shift_compares_views_and_bins_numbers_alike(fo, demo):
     assert (shifted.figures["current_share"][True], shifted.verdict, older.verdict) == (1, "fail", "fail")
 
 
+@pytest.mark.slow
 def test_shap_ranks_a_linear_models_features_by_their_effect():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(rng.normal(size=(300, 3)), columns=["sex", "hours", "image_width"])

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -7,6 +8,8 @@ import fiftyone_fairness as fof
 from fiftyone_fairness.core import rle
 from fiftyone_fairness.loaders import numbers
 from support.processes import python
+
+pytestmark = pytest.mark.slow
 
 
 def test_garbled_files_end_in_a_result_or_a_fairness_error_within_the_caps(tmp_path):

@@ -9,6 +9,8 @@ import fiftyone_fairness as fof
 from fiftyone_fairness.store import private
 from support.processes import kill_during
 
+pytestmark = pytest.mark.slow
+
 DELAYS = [round(random.Random(seed).uniform(0.05, 1.5), 2) for seed in range(3)]
 PEOPLE = ("filepath", "ground_truth.detections.person_id", "ground_truth.detections.bounding_box")
 

@@ -12,6 +12,8 @@ from support import trials, workflows
 from support.snapshots import snapshot
 from support.trials import CASES, NORTH, SOUTH, saying
 
+pytestmark = pytest.mark.slow
+
 EACH = 30
 PEOPLE = trials.cohort(EACH)
 POSITIVE = PEOPLE["positive"]

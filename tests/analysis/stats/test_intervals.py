@@ -87,6 +87,7 @@ def test_a_group_against_itself_has_a_gap_of_exactly_zero():
 
 
 @pytest.mark.parametrize("scenario", [s for s in simulations.SCENARIOS if s.n <= 10_000], ids=lambda s: s.name)
+@pytest.mark.slow
 def test_intervals_cover_in_a_quick_simulation(scenario):
     covered, width = simulations.calibrate(scenario, runs=300)
 
@@ -95,14 +96,17 @@ def test_intervals_cover_in_a_quick_simulation(scenario):
     assert width <= 1.35 or not scenario.tight
 
 
+@pytest.mark.slow
 def test_findings_are_rare_without_a_disparity():
     assert max(finding_simulations.false_findings(20)) <= 0.15
 
 
+@pytest.mark.slow
 def test_a_planted_gap_ranks_first():
     assert finding_simulations.planted_first(10) >= 0.9
 
 
+@pytest.mark.slow
 def test_simpsons_paradox_is_a_raw_gap_and_no_finding():
     raw, holds_zero, no_finding = finding_simulations.simpson(30)
 
@@ -123,6 +127,7 @@ def test_simpsons_paradox_is_a_raw_gap_and_no_finding():
         ("FPPI 1, 200 images, over-dispersed", 1.3),
     ],
 )
+@pytest.mark.slow
 def test_every_form_of_metric_covers_its_truth(name, widest):
     """With 250 runs, the bounds allow for chance. `benchmarks/calibration.py` takes 4,000."""
     form = next(form for form in form_simulations.FORMS if form.name == name)

@@ -40,6 +40,7 @@ def assert_same_outcomes(of_files, of_dataset):
         ("cocoapi100", "fake_segm_results.json", {"use_masks": True}, 0.409600),
     ],
 )
+@pytest.mark.slow
 def test_real_files_give_the_outcomes_of_their_dataset(data, name, folder, results, options, recall_by_pycocotools):
     labels, results = data / folder / "instances.json", data / folder / results
     dataset = fof.load_coco(data / folder, labels, name=name, missing_images="keep")

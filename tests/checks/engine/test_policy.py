@@ -106,6 +106,7 @@ VALUES = st.recursive(
 
 @settings(max_examples=150)
 @given(st.sampled_from(list(catalog.CHECKS)), st.data())
+@pytest.mark.slow
 def test_any_options_give_a_verdict_or_a_clear_error_and_survive_yaml(name, data):
     table = results(0.8, 15).assign(truth=1)
     small = fof.evaluate_table(table, score="found", truth="truth", attributes=["skin_tone_group"])

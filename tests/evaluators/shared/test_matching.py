@@ -72,6 +72,7 @@ def test_the_matcher_equals_pycocotools(truths, found):
 @pytest.mark.parametrize("kind", ["bbox", "segm"])
 @settings(max_examples=20)
 @given(truths=people.filter(lambda listed: not listed[0][2]), found=predictions)
+@pytest.mark.slow
 def test_a_stored_dataset_equals_pycocotools(tmp_path, name, kind, truths, found):
     labels, results = coco_files(truths, found)
     for entry in [*labels["annotations"], *results]:
