@@ -1,6 +1,5 @@
 """COCO results in their plainest form, which Arrow reads without a Python object for each, and beside other work."""
 
-import io
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +12,10 @@ from fiftyone_fairness.core.boxes import Floats, Ints
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.loaders import files
 
-_ENTRY = pa.struct(
-    {"image_id": pa.int64(), "category_id": pa.int64(), "score": pa.float64(), "bbox": pa.list_(pa.float64())}
-)
-# Arrow takes a file like this as one block, whose size must fit in 31 bits.
-_MOST_BYTES = 2**30
+_PLAIN = {"image_id": pa.int64(), "category_id": pa.int64(), "score": pa.float64(), "bbox": pa.list_(pa.float64())}
+# Any value under one of these keys fails to parse. Other keys mean nothing to the full reader either.
+_BEYOND_PLAIN = dict.fromkeys(("file_name", "segmentation", "keypoints"), pa.null())
+_FIRST_BYTES = 10_000
 
 
 class PlainResults(NamedTuple):
@@ -28,19 +26,19 @@ class PlainResults(NamedTuple):
 
 
 def read(path: Path) -> PlainResults | None:
-    """None unless it is a list in which every entry has just two whole ids, a finite score and a finite box.
+    """None unless it is a list on one line, in which every entry has two whole ids, a finite score and a finite box.
 
     Any other file is for `results.read_coco` to read, or to find fault with.
     """
     try:
-        if path.suffix.lower() != ".json" or not path.is_file() or path.stat().st_size > _MOST_BYTES:
+        if path.suffix.lower() != ".json" or not path.is_file():
             return None
         entries = _entries(files.read_bytes(path))
     except (OSError, ValueError, FairnessError):
         return None
     if entries is None:
         return None
-    image_ids, category_ids, scores, boxes = entries.flatten()
+    image_ids, category_ids, scores, boxes = (entries[name].combine_chunks() for name in _PLAIN)
     if any(column.null_count for column in (image_ids, category_ids, scores, boxes)):
         return None
     if not pc.all(pc.equal(pc.list_value_length(boxes), 4)).as_py():
@@ -52,15 +50,16 @@ def read(path: Path) -> PlainResults | None:
     return plain._replace(boxes=plain.boxes.reshape(-1, 4))
 
 
-def _entries(data: bytes) -> pa.StructArray | None:
-    # Arrow reads objects only, so the list is given a key.
-    wrapped = b"".join((b'{"entries":', data, b"}"))
-    table = pyarrow.json.read_json(
-        io.BytesIO(wrapped),
-        pyarrow.json.ReadOptions(use_threads=False, block_size=len(wrapped) + 1),
-        pyarrow.json.ParseOptions(
-            pa.schema({"entries": pa.list_(_ENTRY)}), newlines_in_values=True, unexpected_field_behavior="error"
-        ),
+def _entries(data: bytes) -> pa.Table | None:
+    """Arrow reads an object to a line. Breaking the line anywhere but between two entries makes it invalid."""
+    listed = data.strip()
+    if not (listed.startswith(b"[{") and listed.endswith(b"}]")) or b"\n" in listed:
+        return None
+    between_entries = b"}, {" if listed.find(b"}, {", 0, _FIRST_BYTES) >= 0 else b"},{"
+    lines = listed[1:-1].replace(between_entries, b"}\n{")
+    entries = pyarrow.json.read_json(
+        pa.BufferReader(lines),
+        pyarrow.json.ReadOptions(use_threads=False),
+        pyarrow.json.ParseOptions(pa.schema(_PLAIN | _BEYOND_PLAIN), unexpected_field_behavior="ignore"),
     )
-    entries = table["entries"].combine_chunks().flatten()
-    return entries if len(table) == 1 and len(entries) else None
+    return entries if len(entries) == lines.count(b"\n") + 1 else None
