@@ -81,7 +81,8 @@ def show_boxes_only(dataset: fo.Dataset) -> None:
     """
     labels = dataset.get_field_schema(embedded_doc_type=fo.Label)
     plain = [path for path in dataset.get_field_schema(flat=True) if path.partition(".")[0] not in labels]
-    dataset.app_config.active_fields = fo.ActiveFields(paths=[MASKS, *plain], exclude=True)
+    # Patches gain `sample_id`, which would be printed on each of them.
+    dataset.app_config.active_fields = fo.ActiveFields(paths=[MASKS, *plain, "sample_id"], exclude=True)
     dataset.save()
 
 
