@@ -11,6 +11,8 @@ import pytest
 
 import fiftyone_fairness as fof
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 # With -S, Python reads no .pth file, so the dependencies are there and the editable install is not.
 PRELUDE = f"import sys; sys.path += {site.getsitepackages()!r}\n"
@@ -104,8 +106,6 @@ import sys, psutil, fiftyone.constants
 psutil.process_iter = lambda *_, **__: []  # or FiftyOne would join the tests' own database
 fiftyone.constants.FIFTYONE_DB_BIN_DIR = {str(tmp_path)!r}
 from fiftyone_fairness.cli.main import main
-
-pytestmark = pytest.mark.slow
 sys.stderr = sys.stdout
 assert main(["demo", "--no-app"]) == 2"""
     environment = {
