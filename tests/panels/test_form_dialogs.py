@@ -85,7 +85,9 @@ def cancel(app):
 
 
 @pytest.mark.parametrize("operator", OPERATORS, ids=lambda operator: operator.NAME)
-def test_the_form_and_each_of_its_dropdowns_open(app, two_audits, scene, operator):
+def test_the_form_and_each_of_its_dropdowns_open(app, two_audits, scene, operator, monkeypatch):
+    # The App's server knows none of the workflows that earlier tests have run in this process.
+    monkeypatch.setattr("fiftyone_fairness.api.ui.choices.workflows", list)
     params = with_required_choices(operator.NAME, two_audits, filled_in(scene, operator.NAME))
     fields = form(operator.NAME, two_audits, **params).values()
     views = [field.view for field in fields if type(field.view).__name__ in ("DropdownView", "AutocompleteView")]
