@@ -42,6 +42,8 @@ def opened(chromium, session, people):
 def app(opened):
     """The page on the detector's groups, with the whole dataset in the grid."""
     opened.errors.clear()
+    # A selection that the last test left on its way would land on the cleared grid.
+    opened.settle()
     if (
         opened.page.locator("[data-cy=entry-counts]").first.inner_text() != f"{IMAGES} samples"
         or back_button(opened).count()
@@ -277,6 +279,8 @@ def test_a_rename_and_a_rerun_keep_the_audit_and_its_candidate(app, people):
     fof.delete_audit(people, "very strict")
     part(app, "provenance").click()
     expect(part(app, "gone")).to_have_text("The audit very strict is gone, so retrained_detector is open.")
+    app.settle()
+    expect_selected(app, fof.load_audit(people, "retrained_detector"))
 
 
 def test_new_attributes_and_staleness_show_without_a_reload(app, people):
