@@ -167,7 +167,9 @@ def click(work, scale):
         app.page.wait_for_timeout(3000)
         start = time.perf_counter()
         act()
-        app.expect_grid(patches)
+        # `expect_grid` looks only once a second after a while.
+        is_shown = "text => document.querySelector('[data-cy=entry-counts]')?.textContent.trim() === text"
+        app.page.wait_for_function(is_shown, arg=patches, polling=25)
         return time.perf_counter() - start
 
     def show_stock_view():
@@ -178,13 +180,18 @@ def click(work, scale):
             app = browser.App(chromium, session, still=True)
             app.tab("Groups")
             app.pick("Attribute", "perceived age presentation")
-            ours = until_shown(app.card("groups").locator('[data-row="middle"]').click)
-            app.panel.get_by_role("button", name="Back").click()
-            app.expect_grid(f"{len(dataset):,} samples")
-            theirs = until_shown(show_stock_view)
+            ours, theirs = [], []
+            for _ in range(3):
+                ours.append(until_shown(app.card("groups").locator('[data-row="middle"]').click))
+                app.panel.get_by_role("button", name="Back").click()
+                app.expect_grid(f"{len(dataset):,} samples")
+                theirs.append(until_shown(show_stock_view))
+                session.view = None
+                app.expect_grid(f"{len(dataset):,} samples")
     finally:
         session.close()
-    longer(f"a click on {n:,} people, until the grid shows them", ours, "FiftyOne's own filtered patches", theirs)
+    label = f"a click on {n:,} people, until the grid shows them"
+    longer(label, min(ours), "FiftyOne's own filtered patches", min(theirs))
 
 
 def _decode(path, longest):

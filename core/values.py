@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fiftyone_fairness.errors import listing, warn
 
@@ -64,6 +65,11 @@ def plain(value: Any) -> Any:
         if value.is_integer() and abs(value) < EXACT_INTEGERS:
             return int(value)
     return value
+
+
+def ascii_to_text(texts: NDArray[np.bytes_]) -> NDArray[np.str_]:
+    """As `astype(str)`, several times as quickly: each byte only becomes four."""
+    return np.ascontiguousarray(texts).view(np.uint8).astype(np.uint32).view(f"U{texts.itemsize}")
 
 
 def is_number(value: object) -> bool:

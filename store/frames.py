@@ -17,7 +17,7 @@ from bson import ObjectId
 from fiftyone_fairness.core import videos
 from fiftyone_fairness.core.fields import FRAMES, LISTS, label_path
 from fiftyone_fairness.errors import FairnessError
-from fiftyone_fairness.store import private, schema, selecting
+from fiftyone_fairness.store import id_sets, private, schema, selecting
 from fiftyone_fairness.store.private import Document, Samples
 
 VIDEO_ID = "_sample_id"
@@ -233,7 +233,7 @@ def _label_steps(samples: Samples) -> list[Document]:
     kind = None if field is None else schema.kind_of(dataset, FRAMES + field)
     if field is not None and kind in LISTS:
         path = label_path(field, kind)
-        has_a_patch = selecting.among(samples.values("id")).to_mongo()
+        has_a_patch = id_sets.among(samples.values("id")).to_mongo()
         steps.append({"$set": {path: {"$filter": {"input": f"${path}", "cond": has_a_patch}}}})
     return steps
 

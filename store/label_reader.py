@@ -1,7 +1,7 @@
 """One field's labels, gathered from raw documents into arrays, chunk by chunk."""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from PIL import Image
 from fiftyone_fairness.core import fields, masks
 from fiftyone_fairness.core.columns import Labels
 from fiftyone_fairness.core.records import MASKS, PERSON
-from fiftyone_fairness.core.values import fold
+from fiftyone_fairness.core.values import ascii_to_text, fold
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.store import schema
 from fiftyone_fairness.store.private import Document
@@ -66,7 +66,7 @@ class LabelReader:
         """The labels of each document."""
         if self.kind is None:
             return [[] for _ in chunk]
-        values = [dig(document, self.path) for document in chunk]
+        values = dig_each(chunk, self.path)
         if self.kind == fields.DETECTIONS:
             return [labels or [] for labels in values]
         if self.kind in _OUTLINES:
@@ -80,15 +80,15 @@ class LabelReader:
         images = np.repeat(np.arange(len(listed)), [len(of_image) for of_image in listed])
         # Turning all the ids into text at once is several times as quick as `str` on each.
         ids = np.frombuffer(b"".join([label["_id"].binary for label in labels]).hex().encode(), dtype="S24")
-        boxes = [box if len(box := label.get("bounding_box") or ()) == 4 else _NO_BOX for label in labels]
+        boxes = [box if box and len(box) == 4 else _NO_BOX for box in _each(labels, "bounding_box")]
         self._chunks.append(
             (
                 ids,
                 images + first_image,
-                np.fromiter(map(dict.get, labels, itertools.repeat("label")), object, len(labels)),
-                np.array(list(itertools.chain.from_iterable(boxes)), dtype=float).reshape(-1, 4),
-                np.array([label.get("confidence") for label in labels], dtype=float),
-                np.array([HIDDEN in label for label in labels], dtype=bool),
+                np.fromiter(_each(labels, "label"), object, len(labels)),
+                np.fromiter(itertools.chain.from_iterable(boxes), float, 4 * len(labels)).reshape(-1, 4),
+                np.fromiter(_each(labels, "confidence"), float, len(labels)),
+                np.fromiter(_each(labels, HIDDEN), bool, len(labels)),
             )
         )
         self._add_attributes(labels)
@@ -105,7 +105,7 @@ class LabelReader:
         if "instance" in self._fields:
             self._fields["instance"] = [_instance_id(cell) for cell in self._fields["instance"]]
         return Labels(
-            ids.astype("U24"), images, names, boxes, confidences, hidden, self._masks, self._fields, self._shapes
+            ascii_to_text(ids), images, names, boxes, confidences, hidden, self._masks, self._fields, self._shapes
         )
 
     def _single_label(self, document: Document, value: Any) -> Document | None:
@@ -133,7 +133,7 @@ class LabelReader:
         for name in dict.fromkeys([*self._fields, *names]):
             cells = self._fields.setdefault(name, [])
             cells += [None] * (self._count - len(cells))
-            cells += map(dict.get, labels, itertools.repeat(name))
+            cells += _each(labels, name)
 
     def _attribute_names(self, labels: list[Document]) -> list[str]:
         keys: Document = {}
@@ -153,12 +153,23 @@ class LabelReader:
                 self._masks[self._count + position] = (_mask(label), tuple(label["bounding_box"]))
 
 
+def _each(labels: list[Document], key: str) -> Iterator[Any]:
+    return map(dict.get, labels, itertools.repeat(key))
+
+
 def dig(document: Any, path: str) -> Any:
     for key in path.split("."):
         document = document.get(key)
         if document is None:
             return None
     return document
+
+
+def dig_each(documents: list[Any], path: str) -> list[Any]:
+    """As `dig`, for many documents."""
+    for key in path.split("."):
+        documents = [None if document is None else document.get(key) for document in documents]
+    return documents
 
 
 def person_masks(document: Document) -> dict[str, Document]:

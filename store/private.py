@@ -1,10 +1,11 @@
 """Every use of FiftyOne's private API. `tests/store/test_private.py` notices when one of them changes."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 import fiftyone as fo
-from bson import json_util
+from bson import decode_iter, json_util
 from fiftyone.core.odm import get_db_conn
 from fiftyone.core.service import ServerService
 from fiftyone.core.session import session as sessions
@@ -16,6 +17,7 @@ Samples: TypeAlias = fo.Dataset | fo.DatasetView
 Document = dict[str, Any]
 
 _FRAMES = "frames."
+_BATCH = 2000
 AS_FRAME = {"$replaceWith": {"_id": "$_id", "_sample_id": "$_sample_id", "frames": "$$ROOT"}}
 """The step after which a path such as "frames.pred" holds in a frame's own document."""
 
@@ -169,14 +171,28 @@ def pipeline(samples: Samples) -> list[Document]:
 
 def aggregate(samples: Samples, pipeline: list[Document]) -> Iterator[Document]:
     """Run exactly this pipeline on the samples' collection, without the view's stages."""
-    return samples._dataset._sample_collection.aggregate(pipeline, allowDiskUse=True, batchSize=2000)
+    return _results(samples._dataset._sample_collection, pipeline)
 
 
 def aggregate_at(dataset: fo.Dataset, path: str, pipeline: list[Document]) -> Iterator[Document]:
     """Run a pipeline on whatever holds a path in the whole dataset: its samples of every slice, or their frames."""
     if is_frame_path(dataset, path):
-        return dataset._frame_collection.aggregate([AS_FRAME, *pipeline], allowDiskUse=True, batchSize=2000)
+        return _results(dataset._frame_collection, [AS_FRAME, *pipeline])
     return aggregate(dataset, pipeline)
+
+
+def _results(collection: Collection[Document], pipeline: list[Document]) -> Iterator[Document]:
+    """The next batch is fetched as bytes while the caller works, and each document is decoded when it is asked for.
+
+    Decoding a whole batch would push its first documents out of the processor's cache before they are used.
+    """
+    batches = collection.aggregate_raw_batches(pipeline, allowDiskUse=True, batchSize=_BATCH)
+    with batches, ThreadPoolExecutor(1) as fetcher:
+        batch = next(batches, None)
+        while batch is not None:
+            coming = fetcher.submit(next, batches, None) if batches.alive else None
+            yield from decode_iter(batch, collection.codec_options)
+            batch = None if coming is None else coming.result()
 
 
 def documents(samples: Samples, further_stages: list[Document]) -> Iterator[Document]:

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,11 +18,13 @@ from fiftyone_fairness.core.records import MASKS, Label, StoredImage
 from fiftyone_fairness.errors import counted, warn
 from fiftyone_fairness.store import origins, private, schema, selecting
 from fiftyone_fairness.store.frames import FRAME_NUMBER_PATH, VIDEO_ID, Frames, frame_key
-from fiftyone_fairness.store.label_reader import HIDDEN, MASK_KEYS, LabelReader, dig, person_masks
+from fiftyone_fairness.store.label_reader import HIDDEN, MASK_KEYS, LabelReader, dig, dig_each, person_masks
 from fiftyone_fairness.store.mask_reader import StoredMasks
 from fiftyone_fairness.store.private import Document, Samples
 
-_CHUNK = 2000
+# So few documents stay in the processor's cache while they are turned into arrays, which halves the time.
+_CHUNK = 200
+_VALUES_AT_ONCE = 2000
 _OF_EVERY_IMAGE = ("filepath", "metadata.width", "metadata.height")
 
 
@@ -83,8 +84,9 @@ def read_values(samples: Samples, paths: Sequence[str]) -> Iterator[dict[str, li
         yield from _values_of_frames(origin, paths)
         return
     all_ids = samples.values("id")
-    for start in range(0, len(all_ids), _CHUNK):
-        chunk = samples if len(all_ids) <= _CHUNK else samples.select(all_ids[start : start + _CHUNK])
+    for start in range(0, len(all_ids), _VALUES_AT_ONCE):
+        is_whole = len(all_ids) <= _VALUES_AT_ONCE
+        chunk = samples if is_whole else samples.select(all_ids[start : start + _VALUES_AT_ONCE])
         ids, *columns = chunk.values(["id", *paths])
         yield {sample_id: list(cells) for sample_id, *cells in zip(ids, *columns, strict=True)}
 
@@ -192,7 +194,7 @@ class _SceneReader:
         self.videos += _ids_at(chunk, self.video_path)
         self.groups += _ids_at(chunk, self.group_path)
         for name, path in self.attributes.items():
-            cells = [dig(document, path) for document in chunk]
+            cells = dig_each(chunk, path)
             if name in self.fallbacks:
                 both = zip(cells, chunk, strict=True)
                 cells = [dig(frame, self.fallbacks[name]) if cell is None else cell for cell, frame in both]
@@ -238,7 +240,7 @@ class _SceneReader:
         if pred_field is None:
             return [True] * len(chunk)
         if not self.is_view:
-            return [dig(document, pred_field) is not None for document in chunk]
+            return [value is not None for value in dig_each(chunk, pred_field)]
         without_field = self._stored(chunk, [{"$match": {pred_field: None}}, {"$project": {"_id": True}}])
         lacking = {document["_id"] for document in without_field}
         both = zip(chunk, predictions, strict=True)
@@ -264,7 +266,7 @@ class _SceneReader:
 def _ids_at(chunk: list[Document], path: str | None) -> list[str | None]:
     if path is None:
         return []
-    return [str(cell) if (cell := dig(document, path)) else None for document in chunk]
+    return [str(cell) if cell else None for cell in dig_each(chunk, path)]
 
 
 def _size(document: Document) -> tuple[Any, Any]:
@@ -294,13 +296,5 @@ def _stored_image(document: Document, labels: list[Document]) -> StoredImage:
 
 
 def _chunks(documents: Iterator[Document]) -> Iterator[list[Document]]:
-    """Each chunk is fetched while the caller works on the one before, so that the database does not wait."""
-
-    def fetch() -> list[Document]:
-        return list(itertools.islice(documents, _CHUNK))
-
-    with ThreadPoolExecutor(1) as fetcher:
-        coming = fetcher.submit(fetch)
-        while chunk := coming.result():
-            coming = fetcher.submit(fetch)
-            yield chunk
+    while chunk := list(itertools.islice(documents, _CHUNK)):
+        yield chunk

@@ -1,6 +1,6 @@
-"""Small steps that views and readers share: slices, dynamic groups, ids and projections."""
+"""Small steps that views and readers share: slices, dynamic groups and projections."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 import fiftyone as fo
@@ -39,12 +39,6 @@ def ungrouped(samples: Samples) -> Samples:
 
 def hides_fields(stage: Any) -> bool:
     return isinstance(stage, fo.SelectFields | fo.ExcludeFields)
-
-
-def among(ids: Sequence[str]) -> Any:
-    """The condition that a label, or a frame, has one of these ids."""
-    # MongoDB hashes a constant array here. `select_labels` would compare every label with every id.
-    return fo.ViewExpression({"$gte": [{"$indexOfArray": [list(ids), {"$toString": "$$this._id"}]}, 0]})
 
 
 def projections(paths: Collection[str], unread: Collection[str] = ()) -> list[Document]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fiftyone_fairness.core import fields
 from fiftyone_fairness.errors import FairnessError
-from fiftyone_fairness.store import schema, selecting
+from fiftyone_fairness.store import id_sets, schema, selecting
 from fiftyone_fairness.store.frames import FRAME_NUMBER_PATH, VIDEO_ID, Frames
 from fiftyone_fairness.store.label_reader import dig
 from fiftyone_fairness.store.private import Document, Samples
@@ -43,10 +43,10 @@ def of_frames(
     if clips and spans:
         view = view.to_clips([spans[video_id] for video_id in view.values("id")], other_fields=True)
     if not is_of_people:
-        view = view.match_frames(selecting.among(distinct_frames), omit_empty=False)
+        view = view.match_frames(id_sets.among(distinct_frames), omit_empty=False)
     for field, label_ids in labels.items():
         if dataset.has_field(field):
-            view = view.filter_labels(field, selecting.among(label_ids.tolist()), only_matches=False)
+            view = view.filter_labels(field, id_sets.among(label_ids.tolist()), only_matches=False)
     return view
 
 

@@ -1,19 +1,19 @@
 """From people's ids to a view of exactly those people, and back."""
 
-from typing import Any
-
 import fiftyone as fo
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from fiftyone_fairness.core import fields
 from fiftyone_fairness.errors import FairnessError
 from fiftyone_fairness.store import private, schema
+from fiftyone_fairness.store.id_sets import among, of_this_patch
 from fiftyone_fairness.store.private import Samples
-from fiftyone_fairness.store.selecting import among, every_slice, hides_fields, ungrouped
+from fiftyone_fairness.store.selecting import every_slice, hides_fields, ungrouped
 
 Ids = NDArray[np.str_]
-# A view travels as one MongoDB command of at most 16 MB, which holds about 450,000 ids.
+# A view travels as one MongoDB command of at most 16 MB, which holds this many ids even if they share no digit.
 MOST_IDS = 420_000
 _FEW_SAMPLES = 5_000
 _TO_IMAGES = {"video": "Save the frames as images, in a dataset of their own."}
@@ -30,7 +30,8 @@ def of_people(
     if len(ids) > MOST_IDS:
         raise FairnessError(f"A view holds at most {MOST_IDS:,} people, and these are {len(ids):,}. Narrow the group.")
     kind = schema.kind_of(dataset, gt_field) or schema.describe(dataset).require_kind(gt_field, "ground-truth")
-    images = np.unique(sample_ids).tolist()
+    image_of, distinct_images = pd.factorize(sample_ids.astype(object))
+    images = sorted(distinct_images)
     view = every_slice(dataset)
     if kind not in fields.OBJECTS:
         return view.select(images)
@@ -44,17 +45,17 @@ def of_people(
     ids_fit = len(ids) * (1 + 3 * len(drawn)) <= MOST_IDS
     narrowed = {field: nearest for field, nearest in drawn.items() if nearest is not None and ids_fit}
     for field, nearest in narrowed.items():
-        view = view.filter_labels(field, among(np.unique(nearest[nearest != ""]).tolist()), only_matches=False)
+        view = view.filter_labels(field, among(nearest[nearest != ""].tolist()), only_matches=False)
     if not patches or kind == fields.KEYPOINTS:
         return view
 
     view = view.to_patches(gt_field, other_fields=list(drawn) or None)
     # Only people who share an image with another of these can still have someone else's prediction on their patch.
-    _, image_of, head_counts = np.unique(sample_ids, return_inverse=True, return_counts=True)
-    sharing = head_counts[image_of] > 1
+    sharing = np.bincount(image_of)[image_of] > 1
     if sharing.any():
         for field, nearest in narrowed.items():
-            view = view.filter_labels(field, _of_this_patch(ids[sharing], nearest[sharing]), only_matches=False)
+            is_theirs = of_this_patch(ids[sharing].tolist(), nearest[sharing].tolist(), image_of[sharing].tolist())
+            view = view.filter_labels(field, is_theirs, only_matches=False)
     return view
 
 
@@ -156,10 +157,3 @@ def _before_patches(samples: Samples) -> Samples:
             source = ungrouped(private.with_stages(dataset, kept))
             return dataset if private.is_generated(source) else source
     return dataset
-
-
-def _of_this_patch(people: Ids, predictions: Ids) -> Any:
-    """Keeps a prediction if it is that of the patch's person, or if that person is not among `people`."""
-    position = {"$indexOfArray": [people.tolist(), {"$toString": "$_id"}]}
-    is_theirs = {"$eq": [{"$toString": "$$this._id"}, {"$arrayElemAt": [predictions.tolist(), "$$at"]}]}
-    return fo.ViewExpression({"$let": {"vars": {"at": position}, "in": {"$or": [{"$lt": ["$$at", 0]}, is_theirs]}}})

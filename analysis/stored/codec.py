@@ -27,6 +27,7 @@ FORMAT_VERSION = 3
 PLAIN_KINDS = "biufSUMm"
 """The kinds of array that a table may hold: booleans, numbers, text and times."""
 Arrays = dict[str, NDArray[Any]]
+_LAST_ASCII = 127
 
 
 def encode(table: Outcomes, further: Arrays | None = None) -> bytes:
@@ -124,12 +125,13 @@ def _compact(array: NDArray[Any]) -> NDArray[Any]:
     """Codes in the fewest bytes that hold them, and ASCII text in one byte a character in place of four."""
     if array.dtype.kind == "i" and array.size and array.min() >= 0:
         return array.astype(np.min_scalar_type(array.max()))
-    if array.dtype.kind != "U":
+    if array.dtype.kind != "U" or array.size == 0:
         return array
-    try:
-        return array.astype("S")
-    except UnicodeEncodeError:
+    # This is `astype("S")`, several times as quickly.
+    characters = array.ravel().view(np.uint32)
+    if characters.max() > _LAST_ASCII:
         return array
+    return characters.astype(np.uint8).view(f"S{array.itemsize // 4}").reshape(array.shape)
 
 
 def _as_text(array: NDArray[Any]) -> NDArray[Any]:

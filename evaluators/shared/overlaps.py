@@ -4,8 +4,8 @@ Each function takes some true labels and some predictions, and gives an `Overlap
 `crowds`, the overlap with a crowd is the share of the prediction that lies on it.
 """
 
-import functools
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -21,6 +21,7 @@ from fiftyone_fairness.errors import FairnessError, warn
 _NOMINAL_SIZE = 1000.0
 _PAIRS_AT_ONCE = 500
 _MOST_THREADS = 4
+_MOST_UNPACKED = 128
 _WHOLE_IMAGE = (0.0, 0.0, 1.0, 1.0)
 # No box in fractions of the image is twice as wide and as high as it, and ends four times as far out.
 _LEAST_PIXELS, _LEAST_PIXEL_END = 2, 4
@@ -163,13 +164,12 @@ def of_masks(scenes: Scenes, people: Ints, predictions: Ints, crowds: Bools | No
     frames_touch = box_overlap(_frames(scenes, scenes.truth, people), _frames(scenes, scenes.predictions, predictions))
 
     def measure_pairs(person: Ints, prediction: Ints) -> list[float]:
-        true_mask = _unpacker(scenes, scenes.truth, people)
-        predicted_mask = _unpacker(scenes, scenes.predictions, predictions)
+        true_masks = _unpacked(scenes, scenes.truth, people[person])
+        predicted_masks = _unpacked(scenes, scenes.predictions, predictions[prediction])
+        on_crowd = np.zeros(len(person), dtype=bool) if crowds is None else crowds[person]
         ious = []
-        for one, other in zip(person.tolist(), prediction.tolist(), strict=True):
-            truth, predicted = true_mask(one), predicted_mask(other)
+        for truth, predicted, is_crowd in zip(true_masks, predicted_masks, on_crowd.tolist(), strict=True):
             shared = truth.shared(predicted)
-            is_crowd = crowds is not None and crowds[one]
             whole = predicted.area if is_crowd else truth.area + predicted.area - shared
             ious.append(shared / whole if shared else 0.0)
         return ious
@@ -223,10 +223,14 @@ def _frames(scenes: Scenes, labels: Labels, rows: Ints) -> Floats:
     return np.reshape(boxes, (-1, 4)) * scales + (-1, -1, 3, 3)
 
 
-def _unpacker(scenes: Scenes, labels: Labels, rows: Ints) -> Callable[[int], masks.Placed]:
-    @functools.lru_cache(maxsize=128)
-    def unpacked(position: int) -> masks.Placed:
-        width, height = scenes.sizes[labels.images[rows[position]]].astype(int).tolist()
-        return masks.placed(*labels.masks[int(rows[position])], width, height)
-
-    return unpacked
+def _unpacked(scenes: Scenes, labels: Labels, rows: Ints) -> Iterator[masks.Placed]:
+    """The mask of each row. One is kept until its last use and no longer, so that its memory serves again at once."""
+    uses_left = Counter(rows.tolist())
+    kept: dict[int, masks.Placed] = {}
+    sizes = scenes.sizes[labels.images[rows]].astype(int).tolist()
+    for row, (width, height) in zip(rows.tolist(), sizes, strict=True):
+        mask = kept.pop(row, None) or masks.placed(*labels.masks[row], width, height)
+        uses_left[row] -= 1
+        if uses_left[row] and len(kept) < _MOST_UNPACKED:
+            kept[row] = mask
+        yield mask

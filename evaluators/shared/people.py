@@ -73,7 +73,7 @@ def describe(rows: SceneRows, people: Ints, images: Ints, grouping: Grouping, al
     of_images = {name for name in scenes.fields if _is_empty(of_labels.get(name, ()))}
     derived = _derive(rows, people, images, grouping)
     # What was measured of the photos has fixed levels, so it comes as a derived attribute and not as a field.
-    cells = {name: _coded(values) for name, values in read.items() if not conditions.is_measured(name, values)}
+    cells = {name: _coded(name, values) for name, values in read.items() if not conditions.is_measured(name, values)}
     available = {fold_name(name): name for name in [*also, *derived, *cells]}
     for asked in [*(grouping.names or ()), *grouping.bins]:
         if fold_name(asked) not in available:
@@ -133,9 +133,9 @@ def _has_words(cells: Sequence[Any]) -> bool:
     return not {str, list, tuple}.isdisjoint(map(type, cells))
 
 
-def _coded(cells: list[Any]) -> Sequence[Any]:
-    """Lists are slow to tell apart, so that is done once."""
-    if cells and type(cells[0]) is list:
+def _coded(name: str, cells: list[Any]) -> Sequence[Any]:
+    """The cells of what may become an attribute are told apart once, for all the questions about them."""
+    if could_describe_people(name):
         with contextlib.suppress(TypeError):
             return Coded(*attributes.factorize(cells))
     return cells
