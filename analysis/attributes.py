@@ -21,6 +21,7 @@ Ints = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
 MOST_NUMBERS_UNBINNED = 20
+_FIRST_ROWS = 10_000
 _SCALES = (
     ("lighter", "medium", "darker"),
     ("young", "middle", "older"),
@@ -250,7 +251,7 @@ def _quartiles(numbers: Floats) -> list[float]:
 def factorize(cells: Sequence[Any]) -> tuple[Ints, list[Any]]:
     """Each cell's position among the distinct cells, with lists as tuples. Nested data raises TypeError."""
     if isinstance(cells, Coded):
-        codes, in_order_of_use = pd.factorize(cells.codes)
+        codes, in_order_of_use = _in_order_of_use(cells)
         merged_codes, distinct = factorize([cells.distinct[code] for code in in_order_of_use.tolist()])
         return (codes if len(distinct) == len(merged_codes) else merged_codes[codes]), distinct
     kinds = set(map(type, cells))
@@ -260,6 +261,14 @@ def factorize(cells: Sequence[Any]) -> tuple[Ints, list[Any]]:
         cells = [tuple(cell) if type(cell) is list else cell for cell in cells]
     positions = {cell: position for position, cell in enumerate(dict.fromkeys(cells))}
     return np.fromiter(map(positions.__getitem__, cells), np.intp, len(cells)), list(positions)
+
+
+def _in_order_of_use(cells: Coded) -> tuple[Ints, Ints]:
+    """The codes, numbered as they first occur, and what each was. Often the first rows show that nothing changes."""
+    first_used = pd.unique(cells.codes[:_FIRST_ROWS])
+    if np.array_equal(first_used, np.arange(len(cells.distinct))):
+        return cells.codes, first_used
+    return pd.factorize(cells.codes)
 
 
 def _in_order(values: set[Value]) -> tuple[tuple[Value, ...], bool]:

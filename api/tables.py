@@ -182,6 +182,7 @@ def _row_numbers(n_rows: int) -> NDArray[np.str_]:
     small = np.array([str(number) for number in range(1000)])
     if n_rows <= len(small):
         return small[:n_rows]
-    thousands = np.array([str(number) for number in range(1, n_rows // 1000 + 1)])
-    large = np.char.add(thousands[:, None], np.char.zfill(small, 3))
-    return np.concatenate((small, large.ravel()))[:n_rows]
+    thousands = np.array([str(number) for number in range((n_rows - 1) // 1000 + 1)])
+    numbers = np.char.add(thousands[:, None], np.char.zfill(small, 3)).ravel()
+    numbers[: len(small)] = small
+    return numbers[:n_rows]

@@ -20,10 +20,10 @@ Runs = NDArray[np.int64]
 # The compressed form writes each number as characters that count from "0". Each holds five bits, lowest first.
 _FIRST_CHARACTER = ord("0")
 _BITS = 5
-_VALUE_BITS = 0x1F
-_NEGATIVE_BIT = 0x10  # set in the last character of a negative number
 _CONTINUES_BIT = 0x20  # set in every character of a number but its last
 _LONGEST_NUMBER = 7
+# What each character is worth. A number is in two's complement, so its last character counts from -16 to 15.
+_DIGITS = np.array([*range(16), *range(-16, 0), *range(32)], dtype=np.int64)
 
 
 class Strips(NamedTuple):
@@ -56,22 +56,13 @@ def _decompress(text: str) -> Runs:
     codes = np.frombuffer(text.encode("utf-8", "replace"), dtype=np.uint8) - np.uint8(_FIRST_CHARACTER)
     if len(codes) == 0 or codes.max() > 63 or codes[-1] & _CONTINUES_BIT:
         raise FairnessError("the mask's counts are cut off or garbled")
-    codes = codes.astype(np.int64)
 
-    # A number is read from its last character back, and few have more than two.
-    (places,) = (codes < _CONTINUES_BIT).nonzero()
-    # Negative numbers are in two's complement, so their sign bit counts against them.
-    runs = (codes[places] ^ _NEGATIVE_BIT) - _NEGATIVE_BIT
-    unfinished = np.arange(len(runs))
-    for _ in range(_LONGEST_NUMBER):
-        # Before the first character comes the last, which ends a number too.
-        continues = codes[places - 1] >= _CONTINUES_BIT
-        unfinished, places = unfinished[continues], places[continues] - 1
-        if len(unfinished) == 0:
-            break
-        runs[unfinished] = (runs[unfinished] << _BITS) + (codes[places] & _VALUE_BITS)
-    else:
+    (lasts,) = (codes < _CONTINUES_BIT).nonzero()
+    firsts = np.concatenate(([0], lasts[:-1] + 1))
+    places = np.arange(len(codes)) - firsts.repeat(lasts + 1 - firsts)
+    if places.max() >= _LONGEST_NUMBER:
         raise FairnessError("the mask's counts are garbled")
+    runs = np.add.reduceat(_DIGITS.take(codes) << (_BITS * places), firsts)
     # From the fourth on, each number is a difference from the run two places earlier.
     runs[1::2] = runs[1::2].cumsum()
     runs[2::2] = runs[2::2].cumsum()

@@ -29,8 +29,10 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_
 
 
 def cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(allowed, _MOST_CORES)
+    """How many this process may use, which in a container can be fewer than the machine has."""
+    import joblib  # the worker processes import this file, and have no need of it
+
+    return min(joblib.cpu_count(), _MOST_CORES)
 
 
 class Workers:

@@ -17,23 +17,31 @@ from fiftyone_fairness.core import limits
 from fiftyone_fairness.loaders.cells import NO_NUMBER
 
 _CHARACTERS_AT_ONCE = 2**23
+_CODED = pa.dictionary(pa.int32(), pa.string())
+_MOST_CATEGORIES = 1000
 
 
-def parse_lines(text: str, start: int, stop: int, separator: str, width: int, source: str) -> pa.Table | None:
-    """The cells of the whole lines from `start` to `stop`, if each line is one row of `width` cells."""
-    names = [str(position) for position in range(width)]
+def parse_lines(
+    text: str, start: int, stop: int, separator: str, repeating: Sequence[bool], source: str
+) -> pa.Table | None:
+    """The cells of the whole lines from `start` to `stop`, if each line is one row of the same width.
+
+    Args:
+        repeating: for each column, whether it seems to have few distinct cells. Each of those is then kept once.
+    """
+    types = {str(position): _CODED if repeats else pa.string() for position, repeats in enumerate(repeating)}
     parts: list[pa.Table] = []
     n_lines = 0
     for lines in _in_parts(text, start, stop):
         data = lines.encode()
         n_lines += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-        limits.enforce("TABLE_CELLS", n_lines * width, source, "cells or more")
+        limits.enforce("TABLE_CELLS", n_lines * len(types), source, "cells or more")
         try:
             part = pyarrow.csv.read_csv(
                 pa.py_buffer(data),
-                pyarrow.csv.ReadOptions(column_names=names),
+                pyarrow.csv.ReadOptions(column_names=list(types)),
                 pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
             )
         except ValueError:
             return None
@@ -42,13 +50,22 @@ def parse_lines(text: str, start: int, stop: int, separator: str, width: int, so
             return None
         if '"' in lines:
             # Arrow does not see a quote that follows a space, and it lets the last one stay open.
-            if any(_any(pc.starts_with(cells, " ")) or "\n" in cells[-1].as_py() for cells in part.columns):
+            if any(_starts_with(cells, " ") or "\n" in cells[-1].as_py() for cells in part.columns):
                 return None
         elif " " in lines:
-            part = pa.table([pc.ascii_ltrim(cells, " ") for cells in part.columns], names)
+            part = pa.table(list(map(_without_leading_spaces, part.columns)), list(types))
         parts.append(part)
     pa.default_memory_pool().release_unused()
     return pa.concat_tables(parts)
+
+
+def _starts_with(cells: pa.ChunkedArray, start: str) -> bool:
+    return _any(pc.starts_with(cells.cast(pa.string()), start))
+
+
+def _without_leading_spaces(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    trimmed = pc.ascii_ltrim(cells.cast(pa.string()), " ")
+    return trimmed.dictionary_encode() if cells.type == _CODED else trimmed
 
 
 def _in_parts(text: str, start: int, stop: int) -> Iterator[str]:
@@ -61,15 +78,15 @@ def _in_parts(text: str, start: int, stop: int) -> Iterator[str]:
 
 def has_more_than_data(rows: pa.Table, header: Sequence[str]) -> bool:
     """Whether any row is empty, repeats the header, or starts as a comment does."""
-    is_empty = _has_row(rows, lambda _, cells: pc.equal(pc.utf8_trim_whitespace(cells), ""))
+    is_empty = _has_row(rows, lambda _, cells: pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells)))
     is_header = len(header) == rows.num_columns and _has_row(rows, lambda i, cells: pc.equal(cells, header[i]))
-    return is_empty or is_header or _any(pc.starts_with(rows.column(0), "# "))
+    return is_empty or is_header or _starts_with(rows.column(0), "# ")
 
 
 def _has_row(rows: pa.Table, fits: Callable[[int, pa.ChunkedArray], pa.ChunkedArray]) -> bool:
     """Whether any row fits in every column. `fits` takes a column's position and its cells."""
     for position in range(rows.num_columns):
-        fitting = fits(position, rows.column(position))
+        fitting = fits(position, rows.column(position).cast(pa.string()))
         if not _any(fitting):
             return False
         rows = rows.filter(fitting)
@@ -79,7 +96,17 @@ def _has_row(rows: pa.Table, fits: Callable[[int, pa.ChunkedArray], pa.ChunkedAr
 def inserted(cells: NDArray[np.object_], position: int, further: pa.ChunkedArray) -> Any:
     """A column of text with further cells put into it, as an array of pandas."""
     texts = pa.array(cells, pa.string()).fill_null("")
-    return pd.arrays.ArrowExtensionArray(pa.chunked_array([texts[:position], *further.chunks, texts[position:]]))
+    if further.type == _CODED:
+        texts = texts.dictionary_encode()
+    column = pa.chunked_array([texts[:position], *further.chunks, texts[position:]])
+    if column.type == _CODED:
+        column = column.unify_dictionaries()
+        # The first rows may have misled, and only plain text is read as numbers in bulk.
+        categories = column.chunk(0).dictionary.to_pylist()
+        if len(categories) <= _MOST_CATEGORIES:
+            codes = np.concatenate([chunk.indices for chunk in column.chunks], dtype=np.int16, casting="unsafe")
+            return pd.Categorical.from_codes(codes, pd.Index(categories, dtype=object), validate=False)
+    return pd.arrays.ArrowExtensionArray(column.cast(pa.string()))
 
 
 def as_texts(cells: Any) -> pa.Array | pa.ChunkedArray | None:

@@ -58,7 +58,7 @@ class CocoImages(NamedTuple):
 
 def key(value: Any) -> str:
     """An id as text, so that 1, 1.0 and "1" are the same."""
-    return clean(str(plain(value)))
+    return str(value) if type(value) is int else clean(str(plain(value)))
 
 
 def entries(document: Any, section: str, source: str) -> list[Entry]:

@@ -76,7 +76,9 @@ def _read_in_bulk(text: str, separator: str, source: str, hints: set[str]) -> tu
     if len(above) < 2 * TOP_ROWS or not is_whole_row:
         return None
     _, header = above[find_header(above, hints).position]
-    cells = bulk.parse_lines(text, start, stop, separator, len(last_cells), source)
+    samples = zip(*(cells for _, cells in above if len(cells) == len(last_cells)), strict=True)
+    repeating = [len(set(sample)) < len(sample) / 4 for sample in samples]
+    cells = bulk.parse_lines(text, start, stop, separator, repeating, source)
     if cells is None or bulk.has_more_than_data(cells, header):
         return None
     first_line = len(io.StringIO(text[:start], newline="").readlines()) + 1

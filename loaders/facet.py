@@ -1,6 +1,6 @@
 """FACET as it is downloaded: archives or folders, whole or in part."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,17 +29,25 @@ def read_facet(
     mask_kinds = MASK_CHOICES[masks]
     download, table = facet_download.gather(sources, unpack_dir, progress, want_masks=bool(mask_kinds))
     image_names = table.text(table.require("filename"), required=True).tolist()
-    people = facet_people.read_people(table)
-
     if need_photos or any(map(download.has, image_names)):
         photo_of_name = _photos(download, image_names, table.name, progress)
     else:
         photo_of_name = _listed_photos(download, image_names)
     n_left_out = sum(name not in photo_of_name for name in image_names)
     if n_left_out:
-        warn(f"This is part of FACET: {n_left_out:,} of its {len(people):,} people are left out with their images.")
-    _add_people(people, image_names, photo_of_name, table)
-    _add_coco_files(download, photo_of_name, mask_kinds, progress)
+        warn(f"This is part of FACET: {n_left_out:,} of its {len(table):,} people are left out with their images.")
+
+    photo_of_base_name = {base_name(name): photo for name, photo in photo_of_name.items()}
+    annotations = _mask_annotations(download, photo_of_base_name, mask_kinds)
+    # Other cores crop the masks while this one reads the rest.
+    with mask_crops.cropping([annotation.segmentation for annotation in annotations]) as crops:
+        people = facet_people.read_people(table)
+        _add_people(people, image_names, photo_of_name, table)
+        boxes_path = download.find(BOXES_FILE)
+        if boxes_path is not None:
+            _add_coco_ids(files.read_json(boxes_path), boxes_path.name, photo_of_base_name)
+        if annotations:
+            _add_masks(annotations, crops, progress)
 
     classes = {person.label for person in people} | {person.fields["class2"] for person in people}
     is_synthetic = download.has(SYNTHETIC_MARKER)
@@ -104,26 +112,8 @@ def _add_people(people: list[Label], image_names: list[str], photo_of_name: dict
         warn(f"{table.name}, row {listing(without_area)}: a box with no area can only count as missed.")
 
 
-def _add_coco_files(
-    download: Download, photo_of_name: dict[str, Photo], mask_kinds: Sequence[str], progress: Progress
-) -> None:
-    """Take masks from coco_masks.json, and from either COCO file the image ids that results will refer to."""
-    photo_of_base_name = {base_name(name): photo for name, photo in photo_of_name.items()}
-    if mask_kinds:
-        masks_path = download.find(MASKS_FILE)
-        if masks_path is None:
-            warn(f"There is no {MASKS_FILE} under {download.root}, so the masks are left out.")
-        else:
-            document = files.read_json(masks_path)
-            photo_of_id = _add_coco_ids(document, masks_path.name, photo_of_base_name)
-            _add_masks(document, masks_path.name, photo_of_id, mask_kinds, progress)
-    boxes_path = download.find(BOXES_FILE)
-    if boxes_path is not None:
-        _add_coco_ids(files.read_json(boxes_path), boxes_path.name, photo_of_base_name)
-
-
 def _add_coco_ids(document: Any, source: str, photo_of_base_name: dict[str, Photo]) -> dict[str, Photo | None]:
-    """Give the photos their ids, and return the photo of each id in the file: None for one that is left out."""
+    """Give the photos the ids that results will refer to. Returns the photo of each id: None if it is left out."""
     photo_of_id = {}
     for image_id, image in coco_parts.read_images(document, source).items():
         photo = photo_of_base_name.get(base_name(image.file_name))
@@ -135,22 +125,36 @@ def _add_coco_ids(document: Any, source: str, photo_of_base_name: dict[str, Phot
 
 
 class _Annotation(NamedTuple):
+    source: str
     position: int
     entry: Entry
     kind: str
     photo: Photo
 
+    @property
+    def segmentation(self) -> mask_crops.Segmentation:
+        return self.entry.get("segmentation"), self.photo.header.width, self.photo.header.height
 
-def _add_masks(
-    document: Any, source: str, photo_of_id: dict[str, Photo | None], kinds: Collection[str], progress: Progress
-) -> None:
-    wanted = _wanted_masks(document, source, photo_of_id, kinds)
-    segmentations = [
-        (entry.get("segmentation"), photo.header.width, photo.header.height) for _, entry, _, photo in wanted
-    ]
+
+def _mask_annotations(
+    download: Download, photo_of_base_name: dict[str, Photo], kinds: Collection[str]
+) -> list[_Annotation]:
+    """The masks of these kinds and photos in coco_masks.json."""
+    if not kinds:
+        return []
+    path = download.find(MASKS_FILE)
+    if path is None:
+        warn(f"There is no {MASKS_FILE} under {download.root}, so the masks are left out.")
+        return []
+    document = files.read_json(path)
+    return _wanted_masks(document, path.name, _add_coco_ids(document, path.name, photo_of_base_name), kinds)
+
+
+def _add_masks(annotations: list[_Annotation], crops: Iterable[mask_crops.Cropped | None], progress: Progress) -> None:
+    source = annotations[0].source
     orphans = []
-    with track(progress, "Reading masks", len(wanted)) as advance, mask_crops.cropping(segmentations) as crops:
-        for (position, entry, kind, photo), cropped in zip(wanted, crops, strict=True):
+    with track(progress, "Reading masks", len(annotations)) as advance:
+        for (_, position, entry, kind, photo), cropped in zip(annotations, crops, strict=True):
             advance(1)
             box, mask = cropped or _read_mask(entry, photo, f"{source}, annotation {position}")
             person_id = key(entry.get("facet_person_id", entry.get("person_id")))
@@ -178,7 +182,7 @@ def _wanted_masks(
             raise FairnessError(f"{where}: its image_id or category_id is not in the file. Download it again.")
         photo = photo_of_id[image_id]
         if photo is not None and categories[category] in kinds:
-            wanted.append(_Annotation(position, entry, categories[category], photo))
+            wanted.append(_Annotation(source, position, entry, categories[category], photo))
     return wanted
 
 

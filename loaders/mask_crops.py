@@ -12,7 +12,7 @@ Segmentation = tuple[Any, int, int]
 """COCO's segmentation, and the width and height of its image."""
 
 _FEWEST_FOR_PROCESSES = 3000
-_AT_ONCE = 100
+_AT_ONCE = 200
 
 
 @contextlib.contextmanager

@@ -71,6 +71,7 @@ def read_table(source: TableSource, expected: Collection[object] = (), options: 
             frame, lines = json_lines.read_frame(text, path.name)
             return replace(_from_frame(frame, path.name, compact=False), lines=lines)
         all_rows, middle = delimited.read_rows(text, path.name, hints, options.separator)
+        del text
 
     header, body = rows.header_and_body(all_rows, path.name, hints, options.header)
     columns, lines = rows.to_columns(header, body, middle, path.name, options.unnamed_first)

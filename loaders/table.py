@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -53,6 +53,8 @@ class Table:
     lines: NDArray[np.intp]
     decimal: str | None = None
     typed: bool = False
+    # The column that was last read as numbers, and those. Checking a column and then using it parses it once.
+    _parsed: tuple[Any, NDArray[np.float64]] | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -112,7 +114,9 @@ class Table:
             if len(infinite):
                 raise FairnessError(f"{self.where(infinite[0])}: {column} is infinite. Correct it.")
         else:
-            values = self._text_as_numbers(column)
+            if self._parsed is None or self._parsed[0] is not cells:
+                self._parsed = cells, self._text_as_numbers(column)
+            values = self._parsed[1].copy()
         if required:
             self._refuse_blanks(column, np.isnan(values))
         return values

@@ -31,16 +31,18 @@ class RowFilter:
         self.unpredicted = unpredicted
         self.failed = np.zeros(len(present), dtype=bool)
         self._counts: dict[str, int] = {}
-        self._reasons = np.empty(len(present), dtype=object)
+        self._reasons = np.zeros(len(present), dtype=np.int16)  # positions in `_counts`
         self._dropped = np.zeros(len(present), dtype=bool)
         self._unanswered = np.zeros(len(present), dtype=bool)
         self._maybe_failures = np.zeros(len(present), dtype=bool)
 
     def drop(self, leaving: Bools, reason: str) -> None:
         """Leave out people who cannot be scored, through no fault of the model's."""
-        self._reasons[leaving & self.present] = reason
-        self._dropped |= leaving & self.present
+        dropped = leaving & self.present
         self.drop_others(leaving, reason)
+        if dropped.any():
+            self._reasons[dropped] = list(self._counts).index(reason)
+            self._dropped |= dropped
 
     def drop_others(self, leaving: Bools, reason: str) -> None:
         """Leave out labels that are nobody, such as crowds and cars. They are counted, but belong to no group."""
@@ -80,7 +82,7 @@ class RowFilter:
         return LeftOut(
             counts=dict(self._counts),
             ids=ids[absent].astype(str),
-            reasons=self._reasons[absent].astype(str),
+            reasons=np.array(list(self._counts), dtype=object)[self._reasons[absent]].astype(str),
             attributes=attributes,
             wanted=np.ones(len(absent), dtype=bool),
             unanswered=self._unanswered[absent],
