@@ -239,6 +239,9 @@ def inference(work, scale):
     from fiftyone_fairness.models import base, yolo
     from support import weights
 
+    # A network that takes no time needs no threads. Idle ones spin, on the cores that are to decode.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
     dataset = _photos(work, round(1600 * scale))
     paths, boxes = dataset.values(["filepath", "ground_truth.detections.bounding_box"])
 
@@ -257,6 +260,7 @@ def inference(work, scale):
         apply = partial(fof.apply_clip, model=":".join(map(str, weights.untrained_clip())), classes=CLASSES)
         decoding = _on_every_core(_decode_people, list(zip(paths, boxes, strict=True)))
         _without_a_network("`apply_clip`", partial(apply, batch_size=256), dataset, decoding)
+    torch.set_num_threads(threads)
 
 
 _IN_ORDER = (table, table_memory, many_attributes, many_values, boxes, masks, load_masks, many_audits, click, inference)

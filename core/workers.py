@@ -26,6 +26,8 @@ from fiftyone_fairness.errors import FairnessError
 _MOST_CORES = 16
 _IDLE_SECONDS = 30
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+# glibc would hand each picture's memory back to the kernel, and getting it again takes a quarter of a worker's time.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 
 
 def cores() -> int:
@@ -94,7 +96,7 @@ class _Process:
         with theirs:
             self._child = subprocess.Popen(
                 [sys.executable, "-P", Path(__file__).with_name("worker_main.py"), *map(str, descriptors)],
-                env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                env={**os.environ, **_ONE_THREAD, **_KEEP_MEMORY, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
                 pass_fds=descriptors,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,

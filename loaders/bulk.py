@@ -55,8 +55,12 @@ def parse_lines(
         elif " " in lines:
             part = pa.table(list(map(_without_leading_spaces, part.columns)), list(types))
         parts.append(part)
-    pa.default_memory_pool().release_unused()
     return pa.concat_tables(parts)
+
+
+def release_memory() -> None:
+    """Arrow keeps what it has freed for its own later use, where NumPy cannot have it."""
+    pa.default_memory_pool().release_unused()
 
 
 def _starts_with(cells: pa.ChunkedArray, start: str) -> bool:

@@ -12,7 +12,7 @@ import pandas as pd
 from fiftyone_fairness.core import limits
 from fiftyone_fairness.core.values import clean, fold_name
 from fiftyone_fairness.errors import FairnessError, check_choice
-from fiftyone_fairness.loaders import delimited, files, json_lines, rows, workbooks
+from fiftyone_fairness.loaders import bulk, delimited, files, json_lines, rows, workbooks
 from fiftyone_fairness.loaders.files import PathLike
 from fiftyone_fairness.loaders.table import Table
 
@@ -75,6 +75,8 @@ def read_table(source: TableSource, expected: Collection[object] = (), options: 
 
     header, body = rows.header_and_body(all_rows, path.name, hints, options.header)
     columns, lines = rows.to_columns(header, body, middle, path.name, options.unnamed_first)
+    del middle
+    bulk.release_memory()
     return Table(path.name, columns, lines, options.decimal)
 
 

@@ -172,6 +172,25 @@ def to_device(tensor: Any, device: str) -> Any:
     return tensor.pin_memory().to(device, non_blocking=True) if device.startswith("cuda") else tensor.to(device)
 
 
+def empty_pixels(shape: tuple[int, ...], device: str) -> Any:
+    """A tensor of bytes to fill on the CPU, in the memory from which this device takes it most quickly."""
+    import torch
+
+    if device.startswith("cuda"):
+        return torch.empty(shape, dtype=torch.uint8, pin_memory=True)
+    # NumPy asks the kernel for large pages, so its new memory comes in half the time of torch's.
+    return torch.from_numpy(np.empty(shape, np.uint8))
+
+
+def as_fractions(pixels: Any, device: str) -> Any:
+    """The tensor of `empty_pixels`, once filled, as floats from 0 to 1 on the device."""
+    import torch
+
+    if device == "cpu":
+        return torch.from_numpy(pixels.numpy() / np.float32(255))
+    return pixels.to(device, non_blocking=device.startswith("cuda")).float().div_(255)
+
+
 def by_shape(
     batch: Sequence[Any], shape: Callable[[Any], Hashable], run: Callable[[list[Any]], list[Any]]
 ) -> list[Any]:

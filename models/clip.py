@@ -94,7 +94,7 @@ class ClipClassifier:
     def _pixels(self, crop: Any) -> np.ndarray:
         for step in self.steps:
             crop = step(crop)
-        return np.asarray(crop)
+        return _planes(crop)
 
     def predict(self, batch: Sequence[patches.Pictures]) -> list[patches.Answer]:
         return patches.answer(batch, self._classify)
@@ -103,9 +103,9 @@ class ClipClassifier:
         import torch
 
         with torch.inference_mode():
-            pixels = base.to_device(torch.from_numpy(np.stack(pictures)), self.device)
-            pixels = pixels.permute(0, 3, 1, 2).contiguous()
-            pixels = pixels.float().div_(255).sub_(self.mean).div_(self.std)
+            stacked = base.empty_pixels((len(pictures), *pictures[0].shape), self.device)
+            np.stack(pictures, out=stacked.numpy())
+            pixels = base.as_fractions(stacked, self.device).sub_(self.mean).div_(self.std)
             with base.precision(self.device, self.settings.half):
                 features = self.model.encode_image(pixels, normalize=True)
             return patches.best_classes(features.float() @ self.class_vectors, self.settings.classes)
@@ -120,7 +120,11 @@ def _squashing(steps: Sequence[Any]) -> Callable[[Image.Image], np.ndarray] | No
 
 
 def _squashed(picture: Image.Image, size: tuple[int, int], resample: Image.Resampling) -> np.ndarray:
-    return np.asarray(picture.resize(size, resample))
+    return _planes(picture.resize(size, resample))
+
+
+def _planes(picture: Image.Image) -> np.ndarray:
+    return np.stack([np.asarray(band) for band in picture.split()])
 
 
 def split_name(name: str, open_clip: Any) -> tuple[str, str | None]:

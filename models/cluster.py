@@ -4,9 +4,11 @@ import contextlib
 import itertools
 import threading
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from fiftyone_fairness.core.provenance import Provenance
 from fiftyone_fairness.errors import FairnessError
@@ -22,12 +24,13 @@ _lock = threading.Lock()
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a worker gets the model."""
+    """How a worker gets the model. `per_machine` workers share the cores of one machine."""
 
     load: Callable[..., Model]
     model: Any
     settings: Any
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
+    per_machine: int = 1
 
 
 @contextlib.contextmanager
@@ -51,14 +54,15 @@ class ClusterEngine:
 
     def __init__(self, client: Any, recipe: Recipe) -> None:
         self.client = client
-        self.recipe = recipe
         try:
             client.wait_for_workers(1, timeout=_WAIT_SECONDS)
         except TimeoutError as error:
             raise FairnessError(
                 "The Dask cluster has no workers. Start one with `dask worker ADDRESS --nthreads 1`."
             ) from error
-        self.identity, device = client.submit(_describe, recipe, pure=False).result()
+        machines = Counter(urlsplit(address).hostname for address in client.nthreads())
+        self.recipe = replace(recipe, per_machine=max(machines.values(), default=1))
+        self.identity, device = client.submit(_describe, self.recipe, pure=False).result()
         self.device = f"{device} (Dask)"
 
     def run(self, work: Iterable[list[Job]]) -> Iterator[Done]:
@@ -92,7 +96,7 @@ def _runner(recipe: Recipe) -> Runner:
     if recipe.token not in _loaded:
         while _loaded:
             _loaded.popitem()[1].close()
-        _loaded[recipe.token] = Runner(recipe.load(recipe.model, recipe.settings))
+        _loaded[recipe.token] = Runner(recipe.load(recipe.model, recipe.settings), recipe.per_machine)
     return _loaded[recipe.token]
 
 

@@ -26,15 +26,20 @@ _SECONDS_BEFORE_RETRIES = (1, 3, 9)
 
 
 class _Input(NamedTuple):
-    """BGR pixels, no larger than the network needs, and the size of the photo that they show.
+    """A red, a green and a blue plane, no larger than the network needs, and the size of the photo that they show.
 
     `gain` is the factor by which the photo was shrunk, and 1 if it was not.
     """
 
-    pixels: np.ndarray
+    planes: np.ndarray
     width: int
     height: int
     gain: float
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """The same memory as Ultralytics takes it: rows, columns, and blue first."""
+        return self.planes[::-1].transpose(1, 2, 0)
 
 
 class YoloDetector:
@@ -168,7 +173,9 @@ def _shrunk(job: Job, size: int, reduced_decode: bool) -> _Input:
     if gain < 1:
         target = (max(round(width * gain), 1), max(round(height * gain), 1))
         pixels = cv2.resize(pixels, target, interpolation=cv2.INTER_LINEAR)
-    return _Input(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), width, height, gain)
+    planes = np.empty((3, *pixels.shape[:2]), np.uint8)
+    cv2.split(pixels, list(planes))
+    return _Input(planes, width, height, gain)
 
 
 def _mask(pixels: np.ndarray, box: masks.Box, item: _Input) -> masks.Mask:

@@ -13,6 +13,8 @@ from ultralytics.engine.results import Results
 from ultralytics.models.yolo.detect import DetectionPredictor
 from ultralytics.utils import ops
 
+from fiftyone_fairness.models import base
+
 # Ultralytics' own: how far classes are moved apart so as not to suppress each other, and the most candidates.
 _CLASS_OFFSET = 7680
 _MOST_CANDIDATES = 30_000
@@ -22,14 +24,22 @@ class BatchPredictor(DetectionPredictor):
     """Every image of a batch has the same shape."""
 
     def preprocess(self, images: Any) -> Any:
-        padded = self.pre_transform(images)
-        on_cuda = self.device.type == "cuda"
-        stacked = torch.empty((len(padded), *padded[0].shape), dtype=torch.uint8, pin_memory=on_cuda)
-        np.stack(padded, out=stacked.numpy())
-        # Channels come first, and BGR becomes RGB.
-        blue, green, red = stacked.to(self.device, non_blocking=on_cuda).unbind(3)
-        batch = torch.stack((red, green, blue), dim=1)
-        return (batch.half() if self.model.fp16 else batch.float()).div_(255)
+        height, width, _ = images[0].shape
+        # A black picture shows where Ultralytics puts one of this size within its grey border.
+        (framed,) = self.pre_transform([np.zeros((height, width, 3), np.uint8)])
+        rows = np.flatnonzero(framed[:, framed.shape[1] // 2, 0] == 0)
+        columns = np.flatnonzero(framed[framed.shape[0] // 2, :, 0] == 0)
+        if (len(rows), len(columns)) != (height, width):
+            return super().preprocess(images)  # it scales them too
+
+        frame = np.ascontiguousarray(framed[..., 0])
+        stacked = base.empty_pixels((len(images), 3, *frame.shape), str(self.device))
+        for planes, image in zip(stacked.numpy(), images, strict=True):
+            planes[:] = frame
+            # Channels come first, and BGR becomes RGB.
+            planes[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] = image.transpose(2, 0, 1)[::-1]
+        batch = base.as_fractions(stacked, str(self.device))
+        return batch.half() if self.model.fp16 else batch
 
     def postprocess(self, output: Any, batch: Any, images: Any, **options: Any) -> list[Any]:
         raw = output[0] if isinstance(output, list | tuple) else output

@@ -137,11 +137,13 @@ def _join_same_people(table: Outcomes, tests: Sequence[Test], members: Sequence[
 
 def _lies_within(inner: Bools, outer: Bools) -> bool:
     """Whether nearly all of `inner` is in `outer`, beyond what the size of `outer` would give by chance."""
-    if not inner.any() or outer.all():
+    n_inner = np.count_nonzero(inner)
+    if n_inner == 0:
         return False
-    chance = float(outer.mean())
+    chance = np.count_nonzero(outer) / len(outer)
+    share_within = np.count_nonzero(inner & outer) / n_inner
     # Everyone is "within" a near-total group, such as people without a tattoo. That makes them no more alike.
-    return chance <= 0.5 and (float(outer[inner].mean()) - chance) / (1 - chance) >= _SAME_PEOPLE
+    return bool(chance <= 0.5 and (share_within - chance) / (1 - chance) >= _SAME_PEOPLE)
 
 
 def _are_alike_neighbours(table: Outcomes, a: Test, b: Test) -> bool:

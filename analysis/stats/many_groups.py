@@ -18,6 +18,7 @@ from fiftyone_fairness.core.values import Value
 
 # Groups are taken in parts, so that a table of them by stratum or by cluster has at most this many cells.
 _MOST_CELLS = 2**18
+_MOST_CODES_IN_TURN = 24
 
 
 class Compared(NamedTuple):
@@ -109,7 +110,7 @@ class ManyGroups:
             for sets in crossed:
                 cells *= len(sets.sizes)
                 cells += sets.of_alone
-            counts = np.bincount(cells)
+            counts = _count(cells, math.prod(shape))
             kinds, *codes = np.unravel_index(np.flatnonzero(counts), shape)
             examples, counts = self.example_of_kind[kinds], counts[counts > 0]
         else:
@@ -186,6 +187,13 @@ class ManyGroups:
             sums[position, 0] = of_members(in_group * values[members])
             sums[position, 1] = (by_stratum @ weights[1].T).T - of_members(as_others * values[members])
         return sums
+
+
+def _count(codes: Ints, n_codes: int) -> Ints:
+    """How often each code occurs. For a few narrow codes, a pass for each is quicker than `bincount`'s one."""
+    if n_codes > _MOST_CODES_IN_TURN:
+        return np.bincount(codes)
+    return np.array([np.count_nonzero(codes == code) for code in range(n_codes)])
 
 
 def _memberships(bundles: _Bundles, crossed: Sequence[_Sets]) -> tuple[Ints, Ints]:

@@ -14,7 +14,8 @@ from fiftyone_fairness.core.boxes import Overlap, ranges
 
 COCO_IOUS = tuple(np.linspace(0.5, 0.95, 10).tolist())
 MAX_PREDICTIONS = 100
-_PAIRS_AT_ONCE = 2_000_000
+# So few pairs stay in the processor's cache from one step to the next.
+_PAIRS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
