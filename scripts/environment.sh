@@ -15,7 +15,9 @@ prepare() {
     python -m pip install --no-compile -e "$target" >.venv/install.log 2>&1 || { tail -n 30 .venv/install.log; return 1; }
     touch "$stamp"
   fi
-  python scripts/get_mongod.py
+  # Asking FiftyOne takes seconds, so it is not asked once its database is in place.
+  local mongod=(.venv/lib/python*/site-packages/fiftyone/db/bin/mongod)
+  [ -x "${mongod[0]}" ] || python scripts/get_mongod.py
 }
 
 # ESLint needs one of these versions, and they load the panel's modules with no package.json beside them.

@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import shutil
+import sys
 import tempfile
 import uuid
 from pathlib import Path
@@ -12,10 +13,21 @@ import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
+from support import shortcuts
+from support.draws import IS_QUICK, draws
+
+
+def _scratch_folder():
+    """One in memory, where there is room. MongoDB waits for the disk with each collection and index that it makes."""
+    in_memory = Path("/dev/shm")
+    has_room = os.access(in_memory, os.W_OK) and shutil.disk_usage(in_memory).free > 4 * 2**30
+    return tempfile.mkdtemp(prefix="fairness-tests-", dir=in_memory if has_room else None)
+
+
 # FiftyOne runs one MongoDB for all its processes, so parallel workers share a folder, each with a database in it.
 _worker = os.environ.get("PYTEST_XDIST_WORKER")
 if _worker is None:
-    os.environ["FAIRNESS_TEST_HOME"] = tempfile.mkdtemp(prefix="fairness-tests-")
+    os.environ["FAIRNESS_TEST_HOME"] = _scratch_folder()
     atexit.register(shutil.rmtree, os.environ["FAIRNESS_TEST_HOME"], ignore_errors=True)
 else:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -36,22 +48,39 @@ os.environ.update(
     ULTRALYTICS_SAFE_LOAD="1",
     MPLBACKEND="Agg",
     HF_HUB_DISABLE_PROGRESS_BARS="1",
+    NUMBA_DISABLE_JIT="1",  # compiling SHAP's loops takes longer than running them as Python on a test's few rows
 )
+_absent = str(Path(__file__).parent / "support" / "absent")
+sys.path.insert(0, _absent)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (_absent, os.environ.get("PYTHONPATH"))))
 # FiftyOne's documents are many small containers, and at its usual pace the collector takes a tenth of the time.
-gc.set_threshold(50_000)
+gc.set_threshold(200_000, 20, 20)
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    max_examples=draws(100),
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
 
 # A test that uses one of these fixtures, even through another, gets its marker.
 _MARKERS = {"chromium": "browser", "trained": "weights"}
-_LONG_FILES = ("test_forms.py", "test_packaging.py", "test_interruptions.py", "test_docs.py", "test_docstrings.py")
+_LONG_FILES = (
+    "test_forms.py", "test_invariances.py", "test_packaging.py", "test_interruptions.py", "test_docs.py",
+    "test_docstrings.py", "test_videos.py", "test_views.py", "test_both_errors.py", "test_accounting.py",
+)  # fmt: skip
 
 
 def pytest_addoption(parser):
     parser.addoption("--forbid-skips", action="store_true", help="fail each skipped test, unless it needs a GPU")
+
+
+def pytest_configure(config):
+    if IS_QUICK and hasattr(config, "cache"):
+        shortcuts.keep_drawn_pictures(config.cache.mkdir("pictures"))
 
 
 # First, so that the markers are there when `-m` selects by them.
@@ -108,9 +137,17 @@ def fo():
 
     with FileLock(_shared / "db.lock"):
         database.connect()
+    if not fiftyone.config.database_uri:
+        # Nothing in the tests' own database has to outlast a crash, or to be diagnosed.
+        unneeded = {"syncdelay": 3600, "diagnosticDataCollectionEnabled": False, "quiet": True}
+        fiftyone.core.odm.get_db_client().admin.command("setParameter", 1, **unneeded)
     app.install_plugin()
     yield fiftyone
-    fiftyone.core.odm.get_db_client().drop_database(os.environ["FIFTYONE_DATABASE_NAME"])
+    if fiftyone.config.database_uri:
+        fiftyone.core.odm.get_db_client().drop_database(os.environ["FIFTYONE_DATABASE_NAME"])
+    else:
+        # The database's folder goes at the end. With no dataset listed, FiftyOne does not delete them one by one.
+        fiftyone.core.odm.get_db_conn().datasets.drop()
 
 
 @pytest.fixture
@@ -133,14 +170,25 @@ def scene(tmp_path):
     return Scene(tmp_path)
 
 
-@pytest.fixture
-def dataset(scene, name):
-    """The scene's people, with its detections as "pred"."""
+@pytest.fixture(scope="session")
+def _loaded_scene(fo, tmp_path_factory):
     import fiftyone_fairness as fof
+    from support.scene import Scene
 
-    dataset = fof.load_coco(scene.images, scene.coco(), name=name)
+    scene = Scene(tmp_path_factory.mktemp("loaded-scene"))
+    dataset = fof.load_coco(scene.images, scene.coco(), name="the-loaded-scene")
     fof.import_predictions(dataset, scene.results(), label_field="pred")
-    return dataset
+    return dataset, scene.folder
+
+
+@pytest.fixture
+def dataset(fo, scene, name, _loaded_scene):
+    """The scene's people, with its detections as "pred"."""
+
+    scene.coco()
+    scene.results()
+    loaded, folder = _loaded_scene
+    return shortcuts.copy_of(fo, loaded, name, folder, scene.folder)
 
 
 @pytest.fixture(scope="session")

@@ -26,8 +26,6 @@ from fiftyone_fairness.cli.main import main
 from fiftyone_fairness.synthetic import writer
 from support import exports, manual_data, weights, workflows
 
-pytestmark = pytest.mark.slow
-
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
 DOCS = sorted((ROOT / "docs").glob("*.md"))
@@ -36,6 +34,7 @@ WITH_MODELS = [page for page in WITH_CODE if re.search(r"yolov5mu\.pt|fof\.apply
 WITHOUT_MODELS = [page for page in WITH_CODE if page not in WITH_MODELS]
 
 DEMO = "fairness-demo-synthetic"
+WHOLE_DEMO = "demo-of-the-docs"
 EXAMPLE = re.compile(
     r"```(?P<language>python|bash)\n(?P<code>.*?)```(?:\n\n```text output\n(?P<shown>.*?)```)?", re.DOTALL
 )
@@ -95,15 +94,17 @@ def whole_demo(fo):
     """The demo at the size that a reader gets. The other tests' smaller one has the usual name."""
     from fiftyone_fairness.api.datasets.demo import demo
 
-    dataset, _ = demo(name="demo-of-the-docs")
+    dataset, _ = demo(name=WHOLE_DEMO)
     yield dataset
     dataset.delete()
 
 
 @pytest.fixture
-def demo_name(whole_demo, home, name):
+def demo_name(request, home, name, page):
     """A copy that a page may change. `home` deletes it."""
-    return whole_demo.clone(name).name
+    if DEMO not in page.read_text():
+        return DEMO
+    return request.getfixturevalue("whole_demo").clone(name).name
 
 
 @pytest.fixture
@@ -127,10 +128,11 @@ def home(fo, scene, monkeypatch):
     monkeypatch.chdir(scene.folder)
     monkeypatch.setenv("COLUMNS", "120")  # pandas drops columns to fit the terminal
     monkeypatch.setattr(fo, "launch_app", lambda *_, **__: None)
+    monkeypatch.setattr("fiftyone_fairness.store.private.start_app_server", lambda *_: None)
     monkeypatch.setattr(commands, "app", lambda dataset, **_: fof.launch_app(dataset))
     before = set(fo.list_datasets())
     yield scene.folder
-    for name in set(fo.list_datasets()) - before:
+    for name in set(fo.list_datasets()) - before - {WHOLE_DEMO}:
         fo.delete_dataset(name)
     shutil.rmtree(scene.folder / "facet")
 
@@ -162,8 +164,9 @@ def test_the_examples_with_models_print_what_is_shown(demo_name, models, page):
     assert run_page(page, demo_name)
 
 
-def test_the_readme_goes_from_facets_files_to_a_summary_and_a_verdict(demo_name, models, home):
-    scope = run_page(README, demo_name)
+@pytest.mark.parametrize("page", [README], ids=lambda page: page.name)
+def test_the_readme_goes_from_facets_files_to_a_summary_and_a_verdict(demo_name, models, home, page):
+    scope = run_page(page, demo_name)
     gate = re.search(r"^fiftyone-fairness check .*", README.read_text(), re.MULTILINE)[0]
     status = main(commands_in(gate)[0])
 

@@ -17,6 +17,7 @@ import shutil
 import pytest
 
 import fiftyone_fairness as fof
+from released import documents
 from support import looks, workflows
 from support.scene import Scene
 from test_docs import home, models  # noqa: F401
@@ -59,26 +60,21 @@ WITHOUT_WEIGHTS = [name for name in FUNCTIONS if name not in WITH_WEIGHTS]
 
 
 class SharedDataset:
-    """A dataset that is built when an example first needs it, and again only after an example has changed it."""
+    """A dataset that is built when an example first needs it, and put back as it was after one has changed it."""
 
     def __init__(self, fo, name, build):
         self.fo, self.name, self.build = fo, name, build
         self.as_built = None
 
     def get(self):
-        if self.as_built is None or self.documents() != self.as_built:
+        if self.as_built is None:
             self.delete()
             self.build(self.name)
-            self.as_built = self.documents()
+            self.as_built = documents.of_dataset(self.name)
+        elif not self.fo.dataset_exists(self.name) or documents.of_dataset(self.name) != self.as_built:
+            self.delete()
+            documents.insert(self.as_built)
         return self.fo.load_dataset(self.name)
-
-    def documents(self):
-        database = self.fo.core.odm.get_db_conn()
-        dataset = database.datasets.find_one({"name": self.name}, {"last_loaded_at": False})
-        if dataset is None:
-            return None
-        runs = database.runs.find({"_dataset_id": dataset["_id"]})
-        return [dataset, list(runs), list(database[dataset["sample_collection_name"]].find())]
 
     def delete(self):
         if self.fo.dataset_exists(self.name):
@@ -120,6 +116,7 @@ def run_example(fo, scene, shared_scene, shared_shop, shop_folder, monkeypatch):
     scene.detection_table()
     monkeypatch.chdir(scene.folder)
     monkeypatch.setattr(fo, "launch_app", lambda *_, **__: None)
+    monkeypatch.setattr("fiftyone_fairness.store.private.start_app_server", lambda *_: None)
 
     def names_for(text):
         names = {"fof": fof}
@@ -166,7 +163,6 @@ def test_the_docstring_has_every_part(name):
 
 
 @pytest.mark.parametrize("name", WITHOUT_WEIGHTS)
-@pytest.mark.slow
 def test_the_example_runs(run_example, name):
     run_example(name)
 

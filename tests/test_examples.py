@@ -9,8 +9,6 @@ import pytest
 from fairlearn.metrics import MetricFrame, true_negative_rate, true_positive_rate
 from sklearn.metrics import balanced_accuracy_score
 
-pytestmark = pytest.mark.slow
-
 EXAMPLE = Path(__file__).parent.parent / "examples" / "adult.py"
 
 

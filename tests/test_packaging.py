@@ -11,11 +11,9 @@ import pytest
 
 import fiftyone_fairness as fof
 
-pytestmark = pytest.mark.slow
-
 ROOT = Path(__file__).parent.parent
 # With -S, Python reads no .pth file, so the dependencies are there and the editable install is not.
-PRELUDE = f"import sys; sys.path += {site.getsitepackages()!r}\n"
+PRELUDE = f"import sys; sys.path += {[str(ROOT / 'tests/support/absent'), *site.getsitepackages()]!r}\n"
 MAIN_JOB = """
 import fiftyone as fo, fiftyone.operators as foo
 def operator(name): return foo.get_operator("@community/fairness/" + name)

@@ -18,7 +18,6 @@ NO_CASES = [pytest.param(None, marks=pytest.mark.skip(reason="FAIRNESS_TEST_DATA
 
 
 @pytest.mark.parametrize("case", CASES or NO_CASES, ids=lambda case: case and case["id"])
-@pytest.mark.slow
 def test_case(case, request):
     family = case["id"].partition("/")[0]
     if family == "detection":

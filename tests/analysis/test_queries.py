@@ -106,7 +106,6 @@ def test_point_values_equal_fairlearn():
 
 
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 1), st.sampled_from("ab")), min_size=1, max_size=30))
-@pytest.mark.slow
 def test_yes_or_no_rates_equal_scikit_learn(rows):
     table = pd.DataFrame(rows, columns=["t", "p", "g"])
     audit = fof.evaluate_table(table, truth="t", prediction="p", attributes=["g"])

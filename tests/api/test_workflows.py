@@ -53,7 +53,6 @@ def south_of(fo, dataset):
 
 
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.slow
 def test_every_workflow_inherits_findings_storage_comparison_views_the_gate_and_the_report(
     fo, everything, folder, task, tmp_path
 ):

@@ -10,6 +10,7 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import fiftyone_fairness as fof
+from support.draws import bound, draws
 
 
 def audit_of(**groups):
@@ -40,7 +41,7 @@ def test_twelve_of_twenty_against_ninety_of_a_hundred_needs_thirty_more():
     assert verdict("max_gap", audit, limit=0.1, decide="point") == "fail"
 
 
-@settings(max_examples=25)
+@settings(max_examples=draws(25))
 @given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 60)), min_size=1, max_size=4), st.floats(0.05, 0.95))
 def test_min_value_follows_scipys_exact_intervals(counts, limit):
     groups = {f"g{i}": (found, found + missed + 1) for i, (found, missed) in enumerate(counts)}
@@ -61,11 +62,10 @@ def test_failing_is_corrected_for_the_number_of_groups():
 
 
 @pytest.mark.parametrize("groups", [2, 10])
-@pytest.mark.slow
 def test_a_true_gap_at_the_limit_seldom_passes_or_fails(groups):
-    passed, failed = verdict_simulations.at_the_limit("max_gap", groups, 400, runs=300)
+    passed, failed = verdict_simulations.at_the_limit("max_gap", groups, 400, runs=draws(300))
 
-    assert max(passed, failed) <= 0.05
+    assert max(passed, failed) <= bound(0.05, expected=0.025)
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,6 @@ def test_data_shift_compares_views_and_bins_numbers_alike(fo, demo):
     assert (shifted.figures["current_share"][True], shifted.verdict, older.verdict) == (1, "fail", "fail")
 
 
-@pytest.mark.slow
 def test_shap_ranks_a_linear_models_features_by_their_effect():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(rng.normal(size=(300, 3)), columns=["sex", "hours", "image_width"])

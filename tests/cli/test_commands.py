@@ -54,7 +54,6 @@ def test_load_coco_and_predict(run, scene, name, trained):
     assert "on 4 images into 'yolo'" in printed
 
 
-@pytest.mark.slow
 def test_the_demo_prints_its_planted_gap_as_synthetic_and_can_run_again(fo, run, name, tmp_path):
     run("demo", "--no-app", "--images", 5, "--name", name, "--folder", tmp_path)
 

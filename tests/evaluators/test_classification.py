@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 import fiftyone_fairness as fof
+from support.draws import draws
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SCORES = st.integers(0, 10).map(lambda tenths: tenths / 10)
@@ -27,7 +28,7 @@ def close(expected):
     return pytest.approx(expected, abs=1e-12, nan_ok=True)
 
 
-@settings(max_examples=40)
+@settings(max_examples=draws(40))
 @given(tables(truth=st.integers(0, 1), score=SCORES), SCORES)
 def test_binary(table, threshold):
     audit = fof.evaluate_table(table, attributes=["group"], truth="truth", score="score", threshold=threshold)
@@ -53,7 +54,7 @@ def test_binary(table, threshold):
         assert close(np.array(pr[:2])[:, -2::-1]) == audit.curve("pr", A)[["precision", "recall"]].to_numpy().T
 
 
-@settings(max_examples=30)
+@settings(max_examples=draws(30))
 @given(tables(truth=st.integers(0, 1), prediction=st.integers(0, 1)))
 def test_parity(table):
     assume(table.groupby("group").truth.nunique().tolist() == [2, 2] and table.prediction.any())
@@ -67,7 +68,7 @@ def test_parity(table):
     assert [found.dp_difference, found.dp_ratio, found.eo_difference] == close(expected)
 
 
-@settings(max_examples=30)
+@settings(max_examples=draws(30))
 @given(tables(truth=st.sampled_from(LABELS), **dict.fromkeys(LABELS, SCORES)))
 def test_multiclass(table):
     audit = fof.evaluate_table(table, attributes=["group"], truth="truth", labels=LABELS)
@@ -87,7 +88,7 @@ def test_multiclass(table):
         )
 
 
-@settings(max_examples=30)
+@settings(max_examples=draws(30))
 @given(tables(truth=st.lists(st.sampled_from(LABELS), unique=True), **dict.fromkeys(LABELS, SCORES)))
 def test_multilabel(table):
     audit = fof.evaluate_table(table, attributes=["group"], truth="truth", labels=LABELS, task="multilabel")

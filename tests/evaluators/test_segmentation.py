@@ -12,6 +12,7 @@ import fiftyone_fairness as fof
 from fiftyone_fairness.api.ui import audit_cache
 from fiftyone_fairness.panels import answers
 from support import app_forms, footage
+from support.draws import draws
 from support.gates import against, passes
 
 HEIGHT, WIDTH = 20, 40
@@ -70,7 +71,7 @@ def boundary_iou(truth, prediction, value):
     return jaccard_score(edges[0].ravel(), edges[1].ravel())
 
 
-@settings(max_examples=4)
+@settings(max_examples=draws(4))
 @given(seed=st.integers(0, 10**6), dtype=st.sampled_from([np.uint8, np.int32]), step=st.sampled_from([1, 80]))
 def test_iou_and_dice_equal_those_of_scikit_learn(masked, seed, dtype, step):
     rng = np.random.default_rng(seed)

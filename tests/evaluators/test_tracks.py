@@ -10,6 +10,7 @@ from pycocotools import mask as coco_masks
 
 import fiftyone_fairness as fof
 from support import footage
+from support.draws import draws
 from support.footage import LEFT, MIDDLE, RIGHT, box, found, walker
 
 
@@ -154,7 +155,7 @@ def switches_by_motmetrics(video, threshold):
     return [int(((events["Type"] == "SWITCH") & (events["OId"] == person)).sum()) for person in range(4)]
 
 
-@settings(max_examples=6)
+@settings(max_examples=draws(6))
 @given(seed=st.integers(0, 10**6), threshold=st.sampled_from([0.0, 0.3]))
 def test_identity_switches_equal_those_of_motmetrics(fo, seed, threshold):
     rng = np.random.default_rng(seed)

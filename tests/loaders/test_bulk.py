@@ -11,6 +11,7 @@ from fiftyone_fairness.errors import collect_notes
 from fiftyone_fairness.loaders import bulk, delimited
 from fiftyone_fairness.loaders.reader import read_table
 from fiftyone_fairness.loaders.table import Table
+from support.draws import draws
 
 HEADER = "id,site,found"
 ROWS = [f"{row},{'ab'[row % 2]},0.{row % 10}" for row in range(400)]
@@ -34,7 +35,7 @@ def contents(path):
     return table.lines.tolist(), {name: [cell or "" for cell in cells] for name, cells in table.columns.items()}
 
 
-@settings(max_examples=120)
+@settings(max_examples=draws(120))
 @given(
     st.dictionaries(
         st.sampled_from([0, 299, 300, 301, 320, 338, 339, 340, 399]), st.sampled_from(ODD_LINES), max_size=2
@@ -77,7 +78,7 @@ CELLS = st.text("0123456789.,eE+- ", max_size=5) | st.sampled_from(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=draws(300))
 @given(st.lists(CELLS, min_size=1, max_size=3), st.sampled_from([None, ".", ","]))
 @example(["1.234", "2"], None)
 def test_cells_read_as_they_do_one_by_one(cells, decimal):

@@ -1,27 +1,26 @@
 from pathlib import Path
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fiftyone_fairness as fof
 from fiftyone_fairness.core import rle
 from fiftyone_fairness.loaders import numbers
+from support.draws import draws
 from support.processes import python
-
-pytestmark = pytest.mark.slow
 
 
 def test_garbled_files_end_in_a_result_or_a_fairness_error_within_the_caps(tmp_path):
-    code = f"from pathlib import Path; from support import fuzz; fuzz.main(Path({str(tmp_path)!r}), 120)"
+    rounds = draws(120)
+    code = f"from pathlib import Path; from support import fuzz; fuzz.main(Path({str(tmp_path)!r}), {rounds})"
 
     read, refused = map(int, python(code, cwd=Path(__file__).parent.parent).split())
 
-    assert read + refused == 20 * 120
-    assert min(read, refused) > 100
+    assert read + refused == 20 * rounds
+    assert min(read, refused) > draws(100)
 
 
-@settings(max_examples=300)
+@settings(max_examples=draws(300))
 @given(
     st.text(st.characters(min_codepoint=40, max_codepoint=120), max_size=12) | st.lists(st.integers(-2, 14), max_size=5)
 )

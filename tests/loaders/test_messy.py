@@ -36,7 +36,6 @@ def run(case, folder, name, loading, importing):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
-@pytest.mark.slow
 def test_case(data, name, case):
     if "error" in case:
         with pytest.raises(fof.FairnessError) as error:

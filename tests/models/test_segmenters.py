@@ -70,7 +70,6 @@ def test_the_command_masks_the_frames_of_videos(name, tmp_path, capsys):
     assert dataset.count("frames.masks") == 6
 
 
-@pytest.mark.slow
 def test_a_hugging_face_models_masks_are_its_own_and_their_iou_is_scikit_learns(fo, data, trained, name):
     import torch
     from transformers import AutoImageProcessor, AutoModelForSemanticSegmentation

@@ -13,6 +13,7 @@ from fiftyone_fairness.models import user_code
 from fiftyone_fairness.models.base import DetectorSettings
 from fiftyone_fairness.models.user_detectors import read_output
 from support.app_forms import send
+from support.draws import draws
 from support.scene import recalls
 
 # It finds the people in blue, who are those with wavy hair. No photo has two.
@@ -115,7 +116,7 @@ def test_a_class_number_without_a_name_is_refused():
         read(ONE_BOX | {"labels": [1]}, categories={0: "person"})
 
 
-@settings(max_examples=25)
+@settings(max_examples=draws(25))
 @given(st.lists(st.tuples(*[st.integers(2, 50)] * 4, st.floats(0, 1), st.booleans()), max_size=5))
 def test_every_wanted_box_is_stored_as_a_share_of_the_photo(rows):
     output = {

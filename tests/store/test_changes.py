@@ -9,7 +9,6 @@ from pymongo.errors import AutoReconnect
 import fiftyone_fairness as fof
 from fiftyone_fairness.store import private, provenance, schema
 from support import stand_ins
-from support.processes import exit_status
 from support.scene import SIZES
 from support.snapshots import sample_bytes, snapshot
 
@@ -192,22 +191,6 @@ def test_an_interrupted_call_leaves_the_dataset_as_it_was(full, scene):
         with pytest.raises(KeyboardInterrupt):
             call()
         assert snapshot(full) == before, number
-
-
-def test_a_killed_import_changes_nothing_and_the_next_call_clears_up_after_it(dataset, scene):
-    before = snapshot(dataset)
-    code = f"""
-import os
-die = lambda share, _: share == 1 and os._exit(9)
-fof.import_predictions(fo.load_dataset({dataset.name!r}), {str(scene.yolo())!r}, label_field="pred", progress=die)"""
-
-    assert exit_status(code) == 9
-
-    killed = snapshot(dataset)
-    assert (killed["samples"], killed["dataset"]) == (before["samples"], before["dataset"])
-    assert len(killed["collections"]) == len(before["collections"]) + 1
-    fof.import_predictions(dataset, scene.yolo(), label_field="pred")
-    assert snapshot(dataset)["collections"] == before["collections"]
 
 
 def test_a_run_into_an_empty_field_keeps_what_it_has_done(dataset):

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fiftyone_fairness.store import id_sets, private
+from support.draws import draws
 
 # Few digits, so that ids share their starts and their ends in every way.
 IDS = st.builds(
@@ -29,13 +30,13 @@ def kept(fo):
     return keep
 
 
-@settings(max_examples=60)
+@settings(max_examples=draws(60))
 @given(st.lists(IDS), st.lists(IDS))
 def test_among(kept, wanted, stored):
     assert kept(id_sets.among(wanted), stored) == [one_id for one_id in stored if one_id in wanted]
 
 
-@settings(max_examples=60)
+@settings(max_examples=draws(60))
 @given(st.dictionaries(IDS, st.tuples(IDS | st.just(""), st.integers(0, 1)), min_size=1, max_size=6), IDS)
 def test_a_patch_keeps_its_own_prediction_and_an_unlisted_one_keeps_all(kept, by_person, other):
     predictions, images = zip(*by_person.values(), strict=True)

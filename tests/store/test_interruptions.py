@@ -7,11 +7,12 @@ import pytest
 
 import fiftyone_fairness as fof
 from fiftyone_fairness.store import private
-from support.processes import kill_during
+from support.draws import draws
+from support.processes import exit_status, kill_during
+from support.scene import RECALL, recalls
+from support.snapshots import snapshot
 
-pytestmark = pytest.mark.slow
-
-DELAYS = [round(random.Random(seed).uniform(0.05, 1.5), 2) for seed in range(3)]
+DELAYS = [round(random.Random(seed).uniform(0.05, 1.5), 2) for seed in range(draws(3))]
 PEOPLE = ("filepath", "ground_truth.detections.person_id", "ground_truth.detections.bounding_box")
 
 
@@ -72,3 +73,26 @@ def test_a_stopped_import_is_never_evaluated(dataset, scene, monkeypatch):
 
     with pytest.raises(fof.FairnessError, match="stopped before its end"):
         fof.evaluate(dataset, "pred")
+
+
+def test_a_killed_import_changes_nothing_and_the_next_call_clears_up_after_it(dataset, scene):
+    before = snapshot(dataset)
+    code = f"""
+import os
+die = lambda share, _: share == 1 and os._exit(9)
+fof.import_predictions(fo.load_dataset({dataset.name!r}), {str(scene.yolo())!r}, label_field="pred", progress=die)"""
+
+    assert exit_status(code) == 9
+
+    killed = snapshot(dataset)
+    assert (killed["samples"], killed["dataset"]) == (before["samples"], before["dataset"])
+    assert len(killed["collections"]) == len(before["collections"]) + 1
+    fof.import_predictions(dataset, scene.yolo(), label_field="pred")
+    assert snapshot(dataset)["collections"] == before["collections"]
+
+
+def test_an_audit_is_a_stock_run_and_another_process_sees_it_at_once(dataset):
+    assert exit_status(f"fof.evaluate(fo.load_dataset({dataset.name!r}), 'pred')") == 0
+
+    assert recalls(fof.load_audit(dataset, "pred")) == RECALL
+    assert dataset.get_run_info(dataset.list_runs()[0]).config.cls == "fiftyone.core.runs.RunConfig"

@@ -7,7 +7,6 @@ import pytest
 
 import fiftyone_fairness as fof
 from fiftyone_fairness.analysis.stored import codec
-from support.processes import exit_status
 from support.scene import RECALL, recalls
 
 
@@ -21,13 +20,6 @@ def test_an_audit_reopens_whole_even_without_its_predictions(dataset):
 
     pd.testing.assert_frame_equal(again.to_pandas(), audit.to_pandas())
     assert (again.info, again.disparity({"hair": "wavy"})) == (audit.info, audit.disparity({"hair": "wavy"}))
-
-
-def test_an_audit_is_a_stock_run_and_another_process_sees_it_at_once(dataset):
-    assert exit_status(f"fof.evaluate(fo.load_dataset({dataset.name!r}), 'pred')") == 0
-
-    assert recalls(fof.load_audit(dataset, "pred")) == RECALL
-    assert dataset.get_run_info(dataset.list_runs()[0]).config.cls == "fiftyone.core.runs.RunConfig"
 
 
 def test_audits_are_replaced_renamed_and_deleted(dataset):

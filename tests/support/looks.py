@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import fiftyone_fairness as fof
+from support import shortcuts
 
 ODD = np.arange(200) < 40
 FOUND = np.arange(200) >= 32
@@ -34,6 +35,6 @@ def build(fo, name, seed=0):
         labels = {"ground_truth": fo.Detections(detections=people), "pred": fo.Detections(detections=boxes)}
         samples.append(fo.Sample(filepath=f"synthetic-{seed}-{image}.jpg", **labels))
     dataset = fo.Dataset(name)
-    dataset.add_samples(samples, progress=False)
+    shortcuts.add_samples(dataset, samples)
     fof.evaluate(dataset, "pred", min_confidence=0.5)
     return dataset

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from support import footage
+from support import footage, shortcuts
 
 _MODELS = """
 import numpy as np
@@ -68,7 +68,7 @@ def for_segmentation(fo, home):
         light = ("bright", "dim")[number % 2]
         samples.append(fo.Sample(path, light=light, ground_truth=fo.Segmentation(mask=mask), people=people))
     dataset = fo.Dataset("calls")
-    dataset.add_samples(samples)
+    shortcuts.add_samples(dataset, samples)
     dataset.mask_targets = {"ground_truth": {0: "background", 1: "person"}}
     dataset.save()
     (home / "models.py").write_text(_MODELS)

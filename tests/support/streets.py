@@ -7,6 +7,7 @@ wavy-haired one on the right, and an empty strip along the bottom for false posi
 import uuid
 
 import fiftyone_fairness as fof
+from support import shortcuts
 
 SIZE = 200
 BOXES = {"curly": [0.1, 0.1, 0.2, 0.5], "wavy": [0.6, 0.1, 0.2, 0.5]}
@@ -46,7 +47,7 @@ def sample(fo, image, truth, **fields):
 
 def dataset_of(fo, samples):
     dataset = fo.Dataset(f"streets-{uuid.uuid4().hex[:10]}")
-    dataset.add_samples(samples, dynamic=True)
+    shortcuts.add_samples(dataset, samples, dynamic=True)
     return dataset
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import fiftyone_fairness as fof
-from support import footage
+from support import footage, shortcuts
 
 NORTH, SOUTH = "north", "south"
 _SIZE = 100
@@ -110,7 +110,7 @@ class DatasetTrial(Trial):
     def _new_dataset(self):
         fo = _fiftyone()
         dataset = fo.Dataset()
-        dataset.add_samples(
+        samples = (
             fo.Sample(
                 f"/synthetic/{row.Index}.jpg",
                 metadata=fo.ImageMetadata(width=_SIZE, height=_SIZE),
@@ -120,6 +120,7 @@ class DatasetTrial(Trial):
             )
             for row, truth in zip(self.people.itertuples(), self.truths(), strict=True)
         )
+        shortcuts.add_samples(dataset, samples)
         return dataset
 
     def write(self, says):

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
 
+from support import shortcuts
+
 SIZE = 96
 ITEMS = ("cap", "glasses", "scarf")
 CLASSES = ("dancer", "guard", "singer")
@@ -33,7 +35,7 @@ def build(folder, name=None, identities=60):
             )
             samples.append(sample)
     dataset = fo.Dataset(name)
-    dataset.add_samples(samples)
+    shortcuts.add_samples(dataset, samples)
     dataset.info = {"fairness": {"synthetic": True}}
     dataset.save()
     rows = [

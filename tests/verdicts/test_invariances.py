@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 import fiftyone_fairness as fof
 from fiftyone_fairness.evaluators import registry
 from support import trials, workflows
+from support.draws import draws
 from support.snapshots import snapshot
 from support.trials import CASES, NORTH, SOUTH, saying
-
-pytestmark = pytest.mark.slow
 
 EACH = 30
 PEOPLE = trials.cohort(EACH)
@@ -171,7 +170,7 @@ def test_deleting_the_predictions_of_one_groups_misses_makes_no_finding(trial):
 
 
 @over("table", "pairs")
-@settings(max_examples=3)
+@settings(max_examples=draws(3))
 @given(seed=st.integers(0, 1000), rates=st.lists(st.sampled_from([0.8, 0.4, 0.1]), min_size=2, max_size=2))
 def test_deleting_the_predictions_of_any_misses_gains_no_pass_and_no_finding(trial, seed, rates):
     rng = np.random.default_rng(seed)

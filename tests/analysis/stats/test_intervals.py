@@ -10,6 +10,7 @@ from scipy import stats
 
 import fiftyone_fairness as fof
 from fiftyone_fairness.analysis.findings import coverage
+from support.draws import bound, draws
 
 tables = st.lists(
     st.tuples(
@@ -87,26 +88,22 @@ def test_a_group_against_itself_has_a_gap_of_exactly_zero():
 
 
 @pytest.mark.parametrize("scenario", [s for s in simulations.SCENARIOS if s.n <= 10_000], ids=lambda s: s.name)
-@pytest.mark.slow
 def test_intervals_cover_in_a_quick_simulation(scenario):
-    covered, width = simulations.calibrate(scenario, runs=300)
+    covered, width = simulations.calibrate(scenario, runs=draws(300))
 
     # At 300 runs, coverage is known to about 0.013 and width to about 4%.
-    assert covered >= 0.91
-    assert width <= 1.35 or not scenario.tight
+    assert covered >= bound(0.91, expected=0.95)
+    assert width <= bound(1.35, expected=1.2) or not scenario.tight
 
 
-@pytest.mark.slow
 def test_findings_are_rare_without_a_disparity():
-    assert max(finding_simulations.false_findings(20)) <= 0.15
+    assert max(finding_simulations.false_findings(draws(20))) <= bound(0.15, expected=0.05)
 
 
-@pytest.mark.slow
 def test_a_planted_gap_ranks_first():
-    assert finding_simulations.planted_first(10) >= 0.9
+    assert finding_simulations.planted_first(draws(10)) >= 0.9
 
 
-@pytest.mark.slow
 def test_simpsons_paradox_is_a_raw_gap_and_no_finding():
     raw, holds_zero, no_finding = finding_simulations.simpson(30)
 
@@ -127,15 +124,14 @@ def test_simpsons_paradox_is_a_raw_gap_and_no_finding():
         ("FPPI 1, 200 images, over-dispersed", 1.3),
     ],
 )
-@pytest.mark.slow
 def test_every_form_of_metric_covers_its_truth(name, widest):
     """With 250 runs, the bounds allow for chance. `benchmarks/calibration.py` takes 4,000."""
     form = next(form for form in form_simulations.FORMS if form.name == name)
 
-    coverage, width, of_gap, of_ratio = form_simulations.calibrate(form, 250)
+    coverage, width, of_gap, of_ratio = form_simulations.calibrate(form, draws(250))
 
-    assert np.nanmin([coverage, of_gap, of_ratio]) >= 0.92
-    assert width <= widest
+    assert np.nanmin([coverage, of_gap, of_ratio]) >= bound(0.92, expected=0.95)
+    assert width <= bound(widest, expected=0.9 * widest)
 
 
 def test_fmrs_interval_is_the_jackknife_over_identities():

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from fiftyone_fairness.analysis import attributes
 from fiftyone_fairness.analysis.stats import intervals, many_groups
+from support.draws import draws
 
 
-@settings(max_examples=60)
+@settings(max_examples=draws(60))
 @given(
     seed=st.integers(0, 2**16),
     n_clusters=st.sampled_from([None, 4, 150]),

@@ -16,7 +16,6 @@ def test_the_summary_reports_the_small_people_that_detr_misses(photos, data, tmp
     assert "under 50 pixels tall" in fof.write_report(audit, tmp_path / "card.md").read_text().split("## Conditions")[1]
 
 
-@pytest.mark.slow
 def test_measuring_finds_the_demos_dim_scenes_and_changes_nothing_about_people(demo, name):
     dataset = demo.clone(name)
     before = fof.load_audit(dataset, "detector")

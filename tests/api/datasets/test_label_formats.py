@@ -11,6 +11,7 @@ from fiftyone_fairness.core.records import GROUND_TRUTH
 from fiftyone_fairness.errors import collect_notes
 from fiftyone_fairness.loaders import drafts, formats
 from support import exports
+from support.draws import draws
 from support.scene import PEOPLE, RECALL, SIZES, Scene, recalls
 
 WITH_ATTRIBUTES = [exports.voc, exports.cvat, exports.bdd, exports.label_studio]
@@ -265,7 +266,7 @@ def test_label_studio_reads_the_whole_image_and_leaves_out_what_nobody_labelled(
     assert len(photos["park.jpg"].labels[GROUND_TRUTH]) == 3
 
 
-@settings(max_examples=8)
+@settings(max_examples=draws(8))
 @given(degrees=st.floats(-360, 360))
 def test_a_label_studio_box_turns_about_its_top_left_corner(fo, scene, degrees):
     path = edited(exports.label_studio(scene), '"x": 35.0', f'"rotation": {degrees}, "x": 35.0')

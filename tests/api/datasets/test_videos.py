@@ -14,6 +14,7 @@ from pycocotools.cocoeval import COCOeval
 import fiftyone_fairness as fof
 from fiftyone_fairness.panels import answers
 from support import app_forms, footage
+from support.draws import draws
 from support.footage import LEFT, MIDDLE, RIGHT, box, found, walker
 from support.gates import against, passes
 
@@ -361,7 +362,7 @@ def coco_recalls(frames):
     }
 
 
-@settings(max_examples=5)
+@settings(max_examples=draws(5))
 @given(seed=st.integers(0, 10**6))
 def test_frame_matches_equal_those_of_pycocotools(fo, seed):
     rng = np.random.default_rng(seed)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import fiftyone_fairness as fof
 from fiftyone_fairness.synthetic import writer
+from support.draws import draws
 from support.processes import python
 from support.scene import IDS, PEOPLE, RECALL, SIZES, Scene, recalls
 
@@ -40,7 +41,6 @@ def assert_same_outcomes(of_files, of_dataset):
         ("cocoapi100", "fake_segm_results.json", {"use_masks": True}, 0.409600),
     ],
 )
-@pytest.mark.slow
 def test_real_files_give_the_outcomes_of_their_dataset(data, name, folder, results, options, recall_by_pycocotools):
     labels, results = data / folder / "instances.json", data / folder / results
     dataset = fof.load_coco(data / folder, labels, name=name, missing_images="keep")
@@ -195,7 +195,7 @@ def test_arguments_that_do_not_fit_the_files_are_refused(scene, options, message
         fof.evaluate_files(scene.coco(), scene.results(), **options)
 
 
-@settings(max_examples=5)
+@settings(max_examples=draws(5))
 @given(st.integers(0, 1000))
 def test_an_export_in_another_order_with_other_numbers_is_of_the_same_people(tmp_path_factory, seed):
     scene = Scene(tmp_path_factory.mktemp("export"))

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fiftyone_fairness as fof
+from support.draws import draws
 from support.scene import Scene
 
 TABLE = pd.DataFrame({"truth": [1, 0, 1, 0], "score": [0.9, 0.2, None, 0.7], "site": ["é", "é", "b", "b"]})
@@ -121,7 +122,7 @@ def test_a_file_that_unpacks_too_far_is_refused_before_it_is_unpacked(saved, mon
         fof.open_audit(rewritten(saved, lambda *_: None, zipfile.ZIP_BZIP2))
 
 
-@settings(max_examples=40)
+@settings(max_examples=draws(40))
 @given(st.floats(0, 1, exclude_max=True), st.integers(1, 255), st.booleans())
 def test_a_changed_byte_or_a_lost_end_never_changes_a_figure(saved, place, flipped_bits, cut_off):
     content = bytearray(saved.read_bytes())

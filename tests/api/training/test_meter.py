@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import fiftyone_fairness as fof
 from support import batches, processes
+from support.draws import draws
 
 REAL = {"voc100": "results.json", "cocoapi100": "fake_bbox_results.json", "coco_people": "detr_results.json"}
 # The two sources number their labels and images differently.
@@ -256,7 +257,7 @@ def test_changing_the_inputs_afterwards_changes_nothing():
     assert meter.compute().recall({"hair": "curly"}).value == 1
 
 
-@settings(max_examples=8)
+@settings(max_examples=draws(8))
 @given(order=st.permutations([*range(6), 0, 3]), size=st.integers(1, 8), cut=st.integers(0, 8))
 def test_no_order_batching_or_split_changes_the_table(order, size, cut):
     images = [image(i, p_boxes=[[0, 0, 10, 20 - 2 * i]], subject_id=[i // 2, None] if i else None) for i in range(6)]

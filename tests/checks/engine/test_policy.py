@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 import fiftyone_fairness as fof
 from fiftyone_fairness.checks.engine import catalog, yaml_text
 from fiftyone_fairness.cli.main import main
+from support.draws import draws
 
 SIMPLEST = """checks:
   - {check: max_gap, attribute: skin_tone_group, limit: 0.05}
@@ -104,9 +105,8 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=draws(150))
 @given(st.sampled_from(list(catalog.CHECKS)), st.data())
-@pytest.mark.slow
 def test_any_options_give_a_verdict_or_a_clear_error_and_survive_yaml(name, data):
     table = results(0.8, 15).assign(truth=1)
     small = fof.evaluate_table(table, score="found", truth="truth", attributes=["skin_tone_group"])

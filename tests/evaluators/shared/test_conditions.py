@@ -6,6 +6,7 @@ from pycocotools import mask as coco_mask
 
 from fiftyone_fairness.core.columns import Labels, Scenes
 from fiftyone_fairness.evaluators.shared import conditions
+from support.draws import draws
 
 
 def scenes_of(boxes, images, size=(400.0, 200.0)):
@@ -44,7 +45,7 @@ def test_without_the_images_size_height_and_shape_are_not_guessed():
     assert set(derived) == {"box_size", "people_per_image", "cut_by_frame", "overlap_with_others"}
 
 
-@settings(max_examples=25)
+@settings(max_examples=draws(25))
 @given(st.integers(0, 10**6), st.integers(1, 30))
 def test_overlap_is_what_pycocotools_gives_for_crowds(seed, n):
     rng = np.random.default_rng(seed)

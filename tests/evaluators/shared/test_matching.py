@@ -12,6 +12,7 @@ from pycocotools import mask as coco_mask
 import fiftyone_fairness as fof
 from fiftyone_fairness.core.boxes import box_overlap
 from fiftyone_fairness.evaluators.shared.matching import match
+from support.draws import draws
 from support.oracle import matched_confidences
 
 SIZE = 24
@@ -50,7 +51,7 @@ def assert_equals_pycocotools(dataset, audit, labels, results, kind):
     np.testing.assert_equal(ours, matched_confidences(labels, results, kind))
 
 
-@settings(max_examples=400)
+@settings(max_examples=draws(400))
 @given(people, predictions)
 def test_the_matcher_equals_pycocotools(truths, found):
     persons = [(i + 1, image, box) for i, (image, box, crowd) in enumerate(truths) if not crowd]
@@ -70,9 +71,8 @@ def test_the_matcher_equals_pycocotools(truths, found):
 
 
 @pytest.mark.parametrize("kind", ["bbox", "segm"])
-@settings(max_examples=20)
+@settings(max_examples=draws(20))
 @given(truths=people.filter(lambda listed: not listed[0][2]), found=predictions)
-@pytest.mark.slow
 def test_a_stored_dataset_equals_pycocotools(tmp_path, name, kind, truths, found):
     labels, results = coco_files(truths, found)
     for entry in [*labels["annotations"], *results]:
