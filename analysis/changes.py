@@ -184,10 +184,7 @@ def _with_attributes_of(before: Outcomes, after: Outcomes) -> Outcomes:
         return before
     blind_after = {name for metric in after.metrics if metric.of_images for name in metric.blind_to}
     blind = [name for name in added if name in blind_after]
-    metrics = tuple(
-        replace(metric, blind_to=(*metric.blind_to, *blind)) if metric.of_images else metric
-        for metric in before.metrics
-    )
+    metrics = tuple(metric.blind_to_people(blind) for metric in before.metrics)
     return replace(before, attributes=before.attributes | added, metrics=metrics)
 
 

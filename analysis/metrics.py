@@ -1,6 +1,7 @@
 """What is measured: each metric's direction, name and form. `docs/statistics.md` gives each form's interval."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 SHARE, PAIRS, SIGNED, AMOUNT, COUNT = "share", "pairs", "signed", "amount", "count"
 """Means: of scores in [0, 1]; of those over pairs of identities; of any numbers; of sizes; of whole counts."""
@@ -57,6 +58,10 @@ class Metric:
         return (
             f"Under {ENOUGH_FOR_MSE} rows, the interval of MSE can be too narrow if a few errors are huge. MAE's holds."
         )
+
+    def blind_to_people(self, attributes: Iterable[str]) -> "Metric":
+        """The metric in a table that gains these attributes of its people. One of images cannot be split by them."""
+        return replace(self, blind_to=(*self.blind_to, *attributes)) if self.of_images else self
 
     @property
     def sign(self) -> int:

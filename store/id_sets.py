@@ -25,7 +25,8 @@ def among(ids: Sequence[str]) -> Any:
 def of_this_patch(people: Sequence[str], predictions: Sequence[str], images: Sequence[Any]) -> Any:
     """The condition that a prediction is that of the patch's person, or that this person is not among `people`.
 
-    It is for patches that have no other predictions than these. Each person has one, or "" for none, and an image.
+    Each person has an image, and a prediction or "" for none. It is for patches that hold no other predictions than
+    those of their image's people.
     """
     length = _length_that_tells_apart(predictions, images)
     marks = (prediction[-length:] or "-" for prediction in predictions)

@@ -10,7 +10,9 @@ import hashlib
 import json
 import time
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import fiftyone as fo
@@ -98,28 +100,35 @@ def find(samples: Samples, key: str) -> Run:
 
 def save(samples: Samples, key: str, record: dict[str, Any], table: bytes) -> Run:
     dataset = private.root(samples)
-    earlier = _runs(dataset, key)
+    config = {"method": METHOD, "format_version": FORMAT_VERSION, "audit_key": key, "record": json.dumps(record)}
+    earlier = {run.run_key: run.sequence for run in _runs(dataset, key)}
+    run_key, sequence = write(samples, "fairness", config, {"outcomes": base64.b64encode(table).decode()}, earlier)
+    return Run(run_key, key, True, sequence, record, private.run_view_stages(dataset, run_key))
+
+
+def write(
+    samples: Samples, prefix: str, config: Document, results: Document, earlier: Mapping[str, int]
+) -> tuple[str, int]:
+    """Store a run, mark it complete, and only then delete those that it replaces. Returns its key and its sequence.
+
+    Args:
+        prefix: how its key starts.
+        earlier: the sequence of each run that it replaces, by that run's key.
+    """
+    dataset = private.root(samples)
     # The time in microseconds orders runs, unless a clock has gone back.
-    sequence = max([time.time_ns() // 1000, *(run.sequence + 1 for run in earlier)])
-    run_key = f"fairness_{uuid.uuid4().hex[:12]}"
-    config = samples.init_run(
-        method=METHOD,
-        format_version=FORMAT_VERSION,
-        audit_key=key,
-        sequence=sequence,
-        complete=False,
-        record=json.dumps(record),
-    )
-    samples.register_run(run_key, config)
-    results = samples.init_run_results(run_key, outcomes=base64.b64encode(table).decode())
-    samples.save_run_results(run_key, results, cache=False)
-    config.complete = True
-    dataset.update_run_config(run_key, config)
+    sequence = max([time.time_ns() // 1000, *(before + 1 for before in earlier.values())])
+    run_key = f"{prefix}_{uuid.uuid4().hex[:12]}"
+    run_config = samples.init_run(**config, sequence=sequence, complete=False)
+    samples.register_run(run_key, run_config)
+    samples.save_run_results(run_key, samples.init_run_results(run_key, **results), cache=False)
+    run_config.complete = True
+    dataset.update_run_config(run_key, run_config)
     if earlier:
         private.refresh_runs(dataset)  # another process may have stored their results since
-    for run in earlier:
-        dataset.delete_run(run.run_key)
-    return Run(run_key, key, True, sequence, record, private.run_view_stages(dataset, run_key))
+    for earlier_key in earlier:
+        dataset.delete_run(earlier_key)
+    return run_key, sequence
 
 
 def load_table(samples: Samples, run: Run) -> bytes:
@@ -178,6 +187,12 @@ def stored(dataset: fo.Dataset, config: Document) -> list[Document]:
         private.refresh_runs(dataset)
     wanted = {f"config.{name}": value for name, value in config.items()}
     return list(database.runs.find({"_id": {"$in": list(linked.values())}, **wanted}, ["key", "config", "view_stages"]))
+
+
+def configs(dataset: fo.Dataset, method: str) -> list[tuple[str, Any]]:
+    """The key and the config of each run of this method, oldest first."""
+    found = [(run["key"], SimpleNamespace(**run["config"])) for run in stored(dataset, {"method": method})]
+    return sorted(found, key=lambda run: run[1].sequence)
 
 
 def _runs(dataset: fo.Dataset, key: str | None = None) -> list[Run]:

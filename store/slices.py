@@ -1,11 +1,7 @@
 """Searches for slices, and slices that were kept, as stock FiftyOne custom runs. The newest of a name counts."""
 
 import base64
-import time
-import uuid
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import Any
 
 import fiftyone as fo
 
@@ -21,10 +17,12 @@ class Runs:
     method: str
 
     def names(self, dataset: fo.Dataset) -> list[str]:
-        return sorted({config.stored_name for _, config in self._all(dataset) if config.complete})
+        return sorted({config.stored_name for _, config in runs.configs(dataset, self.method) if config.complete})
 
     def load(self, dataset: fo.Dataset, name: str) -> bytes | None:
-        run_keys = [key for key, config in self._all(dataset) if config.stored_name == name and config.complete]
+        run_keys = [
+            key for key, config in runs.configs(dataset, self.method) if config.stored_name == name and config.complete
+        ]
         if not run_keys:
             return None
         private.refresh_runs(dataset)
@@ -33,38 +31,18 @@ class Runs:
 
     def save(self, dataset: fo.Dataset, name: str, content: bytes, *, owner: str | None = None) -> None:
         """Replace what has this name or this `owner`. A call that is killed leaves the old or the new."""
-        earlier = [
-            (run_key, config)
-            for run_key, config in self._all(dataset)
+        earlier = {
+            run_key: config.sequence
+            for run_key, config in runs.configs(dataset, self.method)
             if config.stored_name == name or (owner is not None and config.owner == owner)
-        ]
-        sequence = max([time.time_ns() // 1000, *(config.sequence + 1 for _, config in earlier)])
-        config = dataset.init_run(
-            method=self.method,
-            format_version=FORMAT_VERSION,
-            stored_name=name,
-            owner=owner,
-            sequence=sequence,
-            complete=False,
-        )
-        run_key = f"fairness_slices_{uuid.uuid4().hex[:12]}"
-        dataset.register_run(run_key, config)
-        results = dataset.init_run_results(run_key, content=base64.b64encode(content).decode())
-        dataset.save_run_results(run_key, results, cache=False)
-        config.complete = True
-        dataset.update_run_config(run_key, config)
-        for earlier_key, _ in earlier:
-            dataset.delete_run(earlier_key)
+        }
+        config = {"method": self.method, "format_version": FORMAT_VERSION, "stored_name": name, "owner": owner}
+        runs.write(dataset, "fairness_slices", config, {"content": base64.b64encode(content).decode()}, earlier)
 
     def delete_owned_by(self, dataset: fo.Dataset, owner: str) -> None:
-        for run_key, config in self._all(dataset):
+        for run_key, config in runs.configs(dataset, self.method):
             if config.owner == owner:
                 dataset.delete_run(run_key)
-
-    def _all(self, dataset: fo.Dataset) -> list[tuple[str, Any]]:
-        stored = runs.stored(dataset, {"method": self.method})
-        configs = [(run["key"], SimpleNamespace(**run["config"])) for run in stored]
-        return sorted(configs, key=lambda run: run[1].sequence)
 
 
 SEARCHES = Runs("fiftyone_fairness_discovery")

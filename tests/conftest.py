@@ -137,10 +137,6 @@ def fo():
 
     with FileLock(_shared / "db.lock"):
         database.connect()
-    if not fiftyone.config.database_uri:
-        # Nothing in the tests' own database has to outlast a crash, or to be diagnosed.
-        unneeded = {"syncdelay": 3600, "diagnosticDataCollectionEnabled": False, "quiet": True}
-        fiftyone.core.odm.get_db_client().admin.command("setParameter", 1, **unneeded)
     app.install_plugin()
     yield fiftyone
     if fiftyone.config.database_uri:

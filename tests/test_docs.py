@@ -149,6 +149,7 @@ def models(home, monkeypatch, trained):
     monkeypatch.setitem(inspect.unwrap(inference.apply_detector).__kwdefaults__, "image_size", 160)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", WITHOUT_MODELS, ids=lambda page: page.name)
 def test_the_examples_print_what_is_shown(fo, demo_name, home, page):
     if page.name in manual_data.FOR_PAGES:

@@ -11,6 +11,8 @@ import pytest
 
 import fiftyone_fairness as fof
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 # With -S, Python reads no .pth file, so the dependencies are there and the editable install is not.
 PRELUDE = f"import sys; sys.path += {[str(ROOT / 'tests/support/absent'), *site.getsitepackages()]!r}\n"

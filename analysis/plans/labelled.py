@@ -110,10 +110,7 @@ def _with_answers(
     return replace(
         table,
         attributes=_without(table.attributes, replaced) | added,
-        metrics=tuple(
-            replace(metric, blind_to=(*metric.blind_to, *added)) if metric.of_images else metric
-            for metric in table.metrics
-        ),
+        metrics=tuple(metric.blind_to_people(added) for metric in table.metrics),
         cautions=tuple(caution for caution in table.cautions if caution not in outdated),
         left_out=replace(table.left_out, attributes=_without(table.left_out.attributes, replaced) | absent),
     )

@@ -150,11 +150,10 @@ def _of_images(
     samples: Samples, place: Place, done: set[Target], engine: Engine, record: Provenance, batch_size: int
 ) -> _Work:
     images = {image.id: image for image in reading.read_images(samples, place.gt_field)}
-    jobs = _jobs(list(images.values()), place, done, record.alteration)
+    every_job = _jobs(list(images.values()), place, record.alteration)
+    jobs = [rest for job in every_job if (rest := _rest_of(job, done)) is not None]
     targets = [target for job in jobs for target in _targets(job)]
-    # An image of nobody gets no job from a classifier of people, and was not done before either.
-    n_done = len(_jobs(list(images.values()), place, set(), record.alteration)) - len(jobs)
-    return _Work(targets, len(jobs), n_done, lambda: engine.run(batches(jobs, batch_size)))
+    return _Work(targets, len(jobs), len(every_job) - len(jobs), lambda: engine.run(batches(jobs, batch_size)))
 
 
 def _of_frames(
@@ -206,17 +205,24 @@ def _differences(earlier: Provenance, later: Provenance) -> list[str]:
     return [key for key, value in wanted.items() if key not in _INCIDENTAL and stored.get(key) != value]
 
 
-def _jobs(images: Sequence[StoredImage], place: Place, done: set[Target], alteration: str | None) -> list[Job]:
-    """A job for each image in which something is still to be predicted."""
+def _jobs(images: Sequence[StoredImage], place: Place, alteration: str | None) -> list[Job]:
+    """A job for each image. A classifier of people has none for an image of nobody."""
     if place.gt_field is None:
-        return [Job(image.id, image.path, None, alteration) for image in images if Target(image.id) not in done]
+        return [Job(image.id, image.path, None, alteration) for image in images]
     jobs = []
     for image in images:
         boxes = {str(person.fields["_id"]): person.box for person in image.people if person.box is not None}
-        waiting = tuple((person, box) for person, box in boxes.items() if Target(image.id, person) not in done)
-        if waiting:
-            jobs.append(Job(image.id, image.path, waiting, alteration))
+        if boxes:
+            jobs.append(Job(image.id, image.path, tuple(boxes.items()), alteration))
     return jobs
+
+
+def _rest_of(job: Job, done: set[Target]) -> Job | None:
+    """What is still to be predicted of a job, if anything."""
+    if job.people is None:
+        return None if Target(job.sample_id) in done else job
+    waiting = tuple((person, box) for person, box in job.people if Target(job.sample_id, person) not in done)
+    return replace(job, people=waiting) if waiting else None
 
 
 def _targets(job: Job) -> list[Target]:

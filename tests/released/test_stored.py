@@ -10,6 +10,8 @@ import pytest
 import fiftyone_fairness as fof
 from released import answers, documents
 
+pytestmark = pytest.mark.slow
+
 FIXTURES = Path(__file__).parent.resolve() / "fixtures"
 _TEXT = lzma.decompress((FIXTURES / "values.json.xz").read_bytes()).decode()
 RELEASED = json.loads(_TEXT.replace(documents.FOLDER, FIXTURES.as_posix()))

@@ -7,12 +7,13 @@ import pytest
 
 import fiftyone_fairness as fof
 from fiftyone_fairness.store import private
-from support.draws import draws
 from support.processes import exit_status, kill_during
 from support.scene import RECALL, recalls
 from support.snapshots import snapshot
 
-DELAYS = [round(random.Random(seed).uniform(0.05, 1.5), 2) for seed in range(draws(3))]
+pytestmark = pytest.mark.slow
+
+DELAYS = [round(random.Random(seed).uniform(0.05, 1.5), 2) for seed in range(3)]
 PEOPLE = ("filepath", "ground_truth.detections.person_id", "ground_truth.detections.bounding_box")
 
 

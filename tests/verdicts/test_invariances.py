@@ -13,6 +13,8 @@ from support.draws import draws
 from support.snapshots import snapshot
 from support.trials import CASES, NORTH, SOUTH, saying
 
+pytestmark = pytest.mark.slow
+
 EACH = 30
 PEOPLE = trials.cohort(EACH)
 POSITIVE = PEOPLE["positive"]
