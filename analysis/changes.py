@@ -193,9 +193,9 @@ def _n_regrouped(before: Attribute, after: Attribute, rows: Bools) -> int:
     if before.numbers is not None or after.numbers is not None:
         # Automatic bins differ between audits of different people.
         return int((rows & after.known & ~before.known).sum())
-    pairs, counts = np.unique(np.column_stack((before.codes, after.codes))[rows], axis=0, return_counts=True)
+    counts = pd.DataFrame({"before": before.codes[rows], "after": after.codes[rows]}).value_counts()
     n_regrouped = 0
-    for (code_before, code_after), count in zip(pairs.tolist(), counts.tolist(), strict=True):
+    for (code_before, code_after), count in counts.to_dict().items():
         earlier = {fold(before.values[position]) for position in before.sets[code_before]}
         later = {fold(after.values[position]) for position in after.sets[code_after]}
         if later - earlier:

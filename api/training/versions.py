@@ -1,7 +1,7 @@
 """Several models, or versions of one, side by side."""
 
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +21,7 @@ _WIDTH = 116
 class SideBySide:
     """Groups by models, with 95% intervals. Get one from `side_by_side`.
 
-    The attribute `parts` serves the rest of the package, and may change in any release.
+    The attribute `parts` and the argument `check_stale` serve the rest of the package, and may change in any release.
 
     Attributes:
         audits: the audits, by name.
@@ -34,9 +34,18 @@ class SideBySide:
         [4, 2, 6]
     """
 
-    def __init__(self, audits: Mapping[str, Audit], attribute: str, concept: Any, metric: str | None) -> None:
+    def __init__(
+        self,
+        audits: Mapping[str, Audit],
+        attribute: str,
+        concept: Any,
+        metric: str | None,
+        *,
+        check_stale: bool = True,
+    ) -> None:
+        stale = [name for name, audit in audits.items() if check_stale and audit.is_stale]
         self.audits = dict(audits)
-        self.notes = _differences(audits)
+        self.notes = _differences(audits, stale)
         self._concept = concept
         tables = {name: audit.outcomes for name, audit in audits.items()}
         first = next(iter(tables.values()))
@@ -138,7 +147,7 @@ def _by_name(audits: Any) -> dict[str, Audit]:
     return named
 
 
-def _differences(audits: Mapping[str, Audit]) -> list[str]:
+def _differences(audits: Mapping[str, Audit], stale: Collection[str]) -> list[str]:
     """How the later audits differ from the first, and whose figures are in doubt. Raises if the tasks differ."""
     (first_name, first), *later = audits.items()
     notes = []
@@ -159,8 +168,8 @@ def _differences(audits: Mapping[str, Audit]) -> list[str]:
         )
     for name, audit in audits.items():
         doubt = accounting.both_figures(audit.outcomes) if audit.outcomes.as_failures is not None else ""
-        stale = "It is stale: labels or predictions have changed since it ran." if audit.is_stale else ""
-        cautions = (stale, doubt, *weighting.sentences(audit.outcomes), *audit.outcomes.cautions)
+        outdated = "It is stale: labels or predictions have changed since it ran." if name in stale else ""
+        cautions = (outdated, doubt, *weighting.sentences(audit.outcomes), *audit.outcomes.cautions)
         notes += [f"{name}: {caution}" for caution in cautions if caution]
     return notes
 

@@ -20,18 +20,21 @@ from fiftyone_fairness.reports.model_table import EVERYONE, ModelTable
 def side_by_side(
     audits: Mapping[str, Audit], attribute: str, concept: Any, metric: str | None, dark: bool
 ) -> dict[str, Any]:
-    """A table for each kind of error, and a chart of the gaps. An audit that cannot join the first is named."""
+    """A table for each kind of error, and a chart of the gaps. An audit that cannot join the first is named.
+
+    The notes leave out which audits are stale. The tab has notices for that, so that its figures need not wait.
+    """
     first_key, first = next(iter(audits.items()))
     fitting = {first_key: first}
     notes = []
     for key, audit in list(audits.items())[1:]:
         try:
-            SideBySide({first_key: first, key: audit}, attribute, concept, metric)
+            SideBySide({first_key: first, key: audit}, attribute, concept, metric, check_stale=False)
         except FairnessError as error:
             notes.append(f"{key} is not shown. {error}")
         else:
             fitting[key] = audit
-    versions = SideBySide(fitting, attribute, concept, metric)
+    versions = SideBySide(fitting, attribute, concept, metric, check_stale=False)
     return {
         "tables": [_table(part, dark) for part in versions.parts],
         "gaps": presenters.exhibit(_gaps(versions.parts[0]), dark) | {"rows": _rows(versions.parts[0])},

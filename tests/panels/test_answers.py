@@ -183,6 +183,28 @@ def test_the_stamp_changes_with_a_write_and_only_a_later_attribute_is_new(answer
     }
 
 
+def test_no_tab_waits_for_the_labels_to_be_read_again(answers, dataset, monkeypatch):
+    from fiftyone_fairness.api.datasets import homes
+
+    dataset.clone_sample_field("pred", "copy")
+    for field in ("pred", "copy"):
+        fof.evaluate(dataset, field)
+    dataset.limit(1).clear_sample_field("copy")
+    reads = []
+    digest = homes.DatasetHome._digest
+    monkeypatch.setattr(homes.DatasetHome, "_digest", lambda home: reads.append(home.key) or digest(home))
+
+    answers.audit(dataset, "pred")
+    answers.overview(dataset, "pred")
+    answers.groups(dataset, "pred", "hair")
+    answers.compare(dataset, "pred", "copy", "hair")
+    answers.side_by_side(dataset, "pred", ["copy"], "hair", dark=False)
+    answers.what_would_help(dataset, "pred", {"hair": "curly"})
+    answers.details(dataset, "pred", "hair", dark=False)
+
+    assert reads == []
+
+
 def test_the_panel_is_as_risky_as_the_checks_that_it_runs(fo):
     import fiftyone.operators as foo
 

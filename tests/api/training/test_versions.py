@@ -77,3 +77,15 @@ def test_the_panel_names_an_audit_that_lacks_the_attribute_and_shows_the_rest():
     assert answer["tables"][0]["columns"] == ["g", "n", "old", "new"]
     assert answer["gaps"]["rows"]["gap"][:2].tolist() == pytest.approx([-0.3, -0.1])
     assert answer["notes"][0].startswith("other is not shown.")
+
+
+def test_the_audit_that_has_gone_stale_is_named(dataset):
+    dataset.clone_sample_field("pred", "copy")
+    audits = [fof.evaluate(dataset, field) for field in ("pred", "copy")]
+    dataset.limit(1).clear_sample_field("copy")
+
+    with pytest.warns(fof.FairnessWarning) as caught:
+        fof.side_by_side(audits, "hair")
+
+    said = [str(warning.message) for warning in caught]
+    assert [note.split(":")[0] for note in said if "is stale" in note] == ["copy"]
