@@ -17,7 +17,7 @@ function sourcesOf(question, audit) {
 
 /** The facts that apply, by name. `question` is what the server was asked, and `more` what only the card knows. */
 export function factsOf({ audit, audits }, question, more) {
-  const used = question.models ?? [audit.key, question.candidate, question.baseline];
+  const used = question.models ?? [audit.key, question.candidate, question.baseline, ...(question.beside ?? [])];
   const stale = audits.filter((listed) => listed.stale && used.includes(listed.key)).map(({ key }) => key);
   const hasConcept = question.concept !== null && question.concept !== undefined;
   const facts = {

@@ -110,3 +110,13 @@ test("a download names its audit, subset, concept, sides and adjustment, and wha
   ]);
   assert.deepEqual(withFacts([{ group: 9 }], { group: "a" }), [{ group: 9, about_group: "a" }]);
 });
+
+test("a download of models side by side names the stale ones among them", () => {
+  const audits = [
+    { key: "yolo", stale: false },
+    { key: "detr", stale: true },
+    { key: "unused", stale: true },
+  ];
+
+  assert.equal(factsOf({ audit: { key: "yolo" }, audits }, { beside: ["detr"] }).stale, "detr");
+});
