@@ -1,4 +1,7 @@
-"""A network that is quicker than the decoding gets worker processes, wherever it runs, and predicts the same."""
+"""Worker processes start wherever a model runs, and it predicts the same with them.
+
+Whether a network has to wait for its photos depends on the machine, so here any wait at all starts them.
+"""
 
 import os
 
@@ -9,6 +12,7 @@ from PIL import Image
 
 import fiftyone_fairness as fof
 from fiftyone_fairness.core import workers
+from fiftyone_fairness.models import runner
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="only threads are used here")
 
@@ -56,6 +60,8 @@ def test_from_an_operator(large_photos, by_threads, trained, monkeypatch):
         return results
 
     monkeypatch.setattr(workers._Process, "apply", noting)
+    monkeypatch.setattr(runner, "_SECONDS_WAITED", 0)
+    monkeypatch.setattr(runner, "_SHARE_WAITED", 0)
     before = psutil.Process().children()
 
     get_operator("@community/fairness/apply_detector")(large_photos, str(trained("yolo")), **QUICK)
@@ -68,13 +74,17 @@ def test_from_an_operator(large_photos, by_threads, trained, monkeypatch):
 def test_within_a_dask_worker(large_photos, by_threads, trained):
     from distributed import Client, LocalCluster
 
+    def start_after_any_wait():
+        runner._SECONDS_WAITED = runner._SHARE_WAITED = 0
+
     def n_ready_processes():
         from fiftyone_fairness.models import cluster
 
-        return sum(runner._workers._ready.qsize() for runner in cluster._loaded.values())
+        return sum(loaded._workers._ready.qsize() for loaded in cluster._loaded.values())
 
     loopback = {"host": "127.0.0.1", "protocol": "tcp", "processes": True, "dashboard_address": None}
     with LocalCluster(n_workers=1, threads_per_worker=1, **loopback) as local, Client(local) as client:
+        client.run(start_after_any_wait)
         fof.apply_detector(large_photos, trained("yolo"), **QUICK, scheduler=client)
         (n_ready,) = client.run(n_ready_processes).values()
 
