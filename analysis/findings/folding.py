@@ -22,6 +22,8 @@ from fiftyone_fairness.core.values import Value
 
 _SAME_PEOPLE = 0.8
 _EXPLAINED_SHARE = 1 / 3
+# An effect on both sides of a gap alike accounts for none of it, but leaves a share of rounding error, of either sign.
+_ROUNDING = 1e-9
 # BLAS shares a longer product out between threads, and on a busy machine waits for them many times as long as it works.
 _LONGEST_FOR_BLAS = 10_000
 
@@ -112,12 +114,13 @@ def _explanation(
     shares = {lead: shape.gap_from(effect) / test.gap.value for lead, effect in effects.items()}
     lead = max(shares, key=shares.__getitem__)
     explained_share = 1 - remainder / test.gap.value
-    is_part_of_it = shares[lead] > 0 and _lies_within(shape.members, members[lead])
+    is_part_of_it = shares[lead] > _ROUNDING and _lies_within(shape.members, members[lead])
     return lead if explained_share >= _EXPLAINED_SHARE or is_part_of_it else None
 
 
 def _stands_alone(test: Test, remainder: float, reaches_needed: float) -> bool:
-    if remainder * test.gap.value < 0:
+    # A gap of -100 points has no reach on one side, so a remainder of nothing would pass the test below.
+    if remainder * test.gap.value <= 0:
         return False
     reach = test.gap.high - test.gap.value if remainder < 0 else test.gap.value - test.gap.low
     return abs(remainder) >= reaches_needed * reach

@@ -18,6 +18,8 @@ RELEASED = json.loads(_TEXT.replace(documents.FOLDER, FIXTURES.as_posix()))
 KEYS = list(RELEASED["audits"])
 # The release also tested groups whose rows repeat fewer than ten people. A rerun does not, which corrects these.
 SEARCHES_CORRECTED = {"binary": ("fpr", "tnr"), "keypoints": ("ar75",)}
+# Here the release listed two restatements as findings of their own, or folded them, as the processor happened to round.
+FOLDING_CORRECTED = ("keypoints", "findings", {"metric": "ar75"})
 
 
 def assert_same(released, current):
@@ -43,8 +45,24 @@ def test_an_audit_opens_with_the_same_values(stored, key):
         warnings.filterwarnings("error", ".*stale", fof.FairnessWarning)
         audit = fof.load_audit(stored, key)
 
-    assert_same_answers(audit, RELEASED["audits"][key])
+    assert_same_answers(audit, [asked for asked in RELEASED["audits"][key] if not is_folded_anew(key, asked)])
     assert key in str(audit)
+
+
+def is_folded_anew(key, asked):
+    return (key, asked["name"], asked["kwargs"]) == FOLDING_CORRECTED
+
+
+def test_restatements_of_a_total_failure_keep_their_figures_and_fold_under_it(stored):
+    (asked,) = (asked for asked in RELEASED["audits"]["keypoints"] if is_folded_anew("keypoints", asked))
+    expected = {
+        who: finding | {"folded_under": "site = south" if finding["concept"] else None}
+        for who, finding in asked["answer"].items()
+    }
+    with_the_folded = asked | {"kwargs": asked["kwargs"] | {"folded": True}}
+
+    assert len(expected) == 3
+    assert_same(expected, answers.ask(fof.load_audit(stored, "keypoints"), with_the_folded))
 
 
 @pytest.mark.parametrize("key", KEYS)
