@@ -3,11 +3,17 @@
 const { createElement: h, useEffect } = window.React;
 const { registerComponent, PluginComponentType } = window.__fop__;
 
+/** The message can come before the App has ended the run, at which it closes whatever form is open. */
+function onceTheRunHasEnded(act) {
+  if (document.querySelector("[data-cy=operators-prompt-modal]")) setTimeout(() => onceTheRunHasEnded(act), 50);
+  else act();
+}
+
 /** It stands below the message, so it is taken off the page when the user closes that. */
 function FormReturn({ schema }) {
   const prompt = window.__foo__.usePromptOperatorInput();
   const { operator, typed } = schema.view;
-  useEffect(() => () => prompt(operator, typed), []);
+  useEffect(() => () => onceTheRunHasEnded(() => prompt(operator, typed)), []);
   return h(
     window.__mui__.Typography,
     { color: "text.secondary" },

@@ -141,3 +141,27 @@ def test_a_report_with_a_baseline_replaces_a_file_only_with_a_tick(dataset, open
     app.execute("Wrote ")
 
     assert "Fairness report" in report.read_text(encoding="utf-8")
+
+
+def test_the_form_returns_though_done_is_pressed_before_the_app_has_ended_the_run(dataset, open_app, scene):
+    fof.evaluate(dataset, "pred")
+    app = open_app(dataset)
+    app.action("Import predictions")
+    without_a_score = scene.write("bad_one.json", [{"image_id": "park", "category_id": 1, "bbox": [1, 1, 5, 5]}])
+    app.fill({"Predictions": without_a_score, "Field": "typed"})
+    held = []
+
+    def hold_the_last_request(route):
+        if route.request.post_data_json["target"] == "outputs":
+            held.append(route)
+        else:
+            route.continue_()
+
+    app.page.route("**/operators/resolve-type", hold_the_last_request)
+    app.execute("entry 1 has no score")
+    assert held
+    for route in held:
+        route.continue_()
+    app.page.wait_for_timeout(2000)
+
+    expect(app.field("Field").locator("input").first).to_have_value("typed")
