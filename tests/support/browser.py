@@ -182,6 +182,9 @@ class App:
     def add(self, label, text):
         """Type a further value into a field that takes several."""
         box = self.field(label).locator("input").first
+        # The App asks again for a form that has just opened, and redrawing it can drop text that is not yet entered.
+        expect(box).to_be_visible()
+        self._wait_for_form()
         box.fill(text)
         box.press("Enter")
         box.blur()
