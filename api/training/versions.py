@@ -1,7 +1,7 @@
 """Several models, or versions of one, side by side."""
 
 import textwrap
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -43,9 +43,8 @@ class SideBySide:
         *,
         check_stale: bool = True,
     ) -> None:
-        stale = [name for name, audit in audits.items() if check_stale and audit.is_stale]
         self.audits = dict(audits)
-        self.notes = _differences(audits, stale)
+        self.notes = _differences(audits, check_stale)
         self._concept = concept
         tables = {name: audit.outcomes for name, audit in audits.items()}
         first = next(iter(tables.values()))
@@ -147,7 +146,7 @@ def _by_name(audits: Any) -> dict[str, Audit]:
     return named
 
 
-def _differences(audits: Mapping[str, Audit], stale: Collection[str]) -> list[str]:
+def _differences(audits: Mapping[str, Audit], check_stale: bool) -> list[str]:
     """How the later audits differ from the first, and whose figures are in doubt. Raises if the tasks differ."""
     (first_name, first), *later = audits.items()
     notes = []
@@ -168,8 +167,9 @@ def _differences(audits: Mapping[str, Audit], stale: Collection[str]) -> list[st
         )
     for name, audit in audits.items():
         doubt = accounting.both_figures(audit.outcomes) if audit.outcomes.as_failures is not None else ""
-        outdated = "It is stale: labels or predictions have changed since it ran." if name in stale else ""
-        cautions = (outdated, doubt, *weighting.sentences(audit.outcomes), *audit.outcomes.cautions)
+        is_stale = check_stale and audit.is_stale
+        stale = "It is stale: labels or predictions have changed since it ran." if is_stale else ""
+        cautions = (stale, doubt, *weighting.sentences(audit.outcomes), *audit.outcomes.cautions)
         notes += [f"{name}: {caution}" for caution in cautions if caution]
     return notes
 
