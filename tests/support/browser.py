@@ -14,6 +14,9 @@ expect.set_options(timeout=45_000)
 
 # Without a GPU, a spinner takes a whole core from the work that it waits for.
 _STILL = "*, ::before, ::after { animation: none !important; transition: none !important }"
+# FiftyOne's grid hands a tile's masks to a worker to paint, and hands them over again if it is redrawn meanwhile.
+# Selecting a few tiles with large masks shows it in an App without any plugin.
+_MASKS_HANDED_OVER_TWICE = "Failed to execute 'postMessage' on 'Worker': An ArrayBuffer is detached"
 
 
 def chromium():
@@ -86,8 +89,12 @@ class App:
 
     def _note_console(self, message):
         # Fonts and other requests to the outside fail on purpose.
-        if message.type == "error" and "net::ERR_NAME_NOT_RESOLVED" not in message.text:
-            self.errors.append(f"{message.text} {message.location.get('url')}")
+        if message.type != "error" or "net::ERR_NAME_NOT_RESOLVED" in message.text:
+            return
+        error = f"{message.text} {message.location.get('url')}"
+        is_the_grids_own = _MASKS_HANDED_OVER_TWICE in error and "/plugins/" not in error
+        if not is_the_grids_own:
+            self.errors.append(error)
 
     def _note_error(self, error):
         # FiftyOne's router throws this when one navigation overtakes another, and then finishes the later one.
@@ -124,8 +131,7 @@ class App:
     def action(self, name):
         self.panel.get_by_role("button", name="Actions").click()
         self.page.get_by_role("menuitem", name=name, exact=True).click()
-        expect(self.form).to_be_visible()
-        self._wait_for_form()
+        self._wait_for_new_form()
 
     def expect_grid(self, text):
         expect(self.page.locator("[data-cy=entry-counts]").first).to_have_text(text, timeout=60_000)
@@ -174,26 +180,35 @@ class App:
 
     def fill(self, values):
         for label, value in values.items():
-            box = self.field(label).locator("input").first
+            box = self._field_to_change(label).locator("input").first
             box.fill(str(value))
             box.blur()
             self._wait_for_form()
 
     def add(self, label, text):
         """Type a further value into a field that takes several."""
-        box = self.field(label).locator("input").first
-        # The App asks again for a form that has just opened, and redrawing it can drop text that is not yet entered.
-        expect(box).to_be_visible()
-        self._wait_for_form()
+        box = self._field_to_change(label).locator("input").first
         box.fill(text)
         box.press("Enter")
         box.blur()
         self._wait_for_form()
 
     def choose(self, label, option):
-        self.field(label).get_by_role("combobox").click()
+        self._field_to_change(label).get_by_role("combobox").click()
         self.page.get_by_role("option", name=option, exact=True).click()
         self._wait_for_form()
+
+    def _field_to_change(self, label):
+        field = self.field(label)
+        field.wait_for()
+        self._wait_for_new_form()
+        return field
+
+    def _wait_for_new_form(self):
+        """The App asks again for a form that has just opened, and redrawing it can drop text that is being typed."""
+        if self.form.get_attribute("data-settled") is None:
+            self._wait_for_form()
+            self.form.evaluate("form => form.toggleAttribute('data-settled', true)")
 
     def _wait_for_form(self):
         # The App asks for the form again half a second after the last change.
