@@ -1,6 +1,6 @@
 """`side_by_side` as the panel shows it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -24,21 +24,47 @@ def side_by_side(
 
     The notes leave out which audits are stale. The tab has notices for that, so that its figures need not wait.
     """
-    first_key, first = next(iter(audits.items()))
-    fitting = {first_key: first}
-    notes = []
-    for key, audit in list(audits.items())[1:]:
-        try:
-            SideBySide({first_key: first, key: audit}, attribute, concept, metric, check_stale=False)
-        except FairnessError as error:
-            notes.append(f"{key} is not shown. {error}")
-        else:
-            fitting[key] = audit
-    versions = SideBySide(fitting, attribute, concept, metric, check_stale=False)
+
+    def set_beside(chosen: Mapping[str, Audit]) -> SideBySide:
+        return SideBySide(chosen, attribute, concept, metric, check_stale=False)
+
+    notes: list[str] = []
+    try:
+        versions = set_beside(audits)
+    except FairnessError:
+        fitting, notes = _those_that_fit(audits, set_beside)
+        versions = set_beside(fitting)
     return {
         "tables": [_table(part, dark) for part in versions.parts],
         "gaps": presenters.exhibit(_gaps(versions.parts[0]), dark) | {"rows": _rows(versions.parts[0])},
         "notes": [reword(note) for note in (*notes, *versions.notes)],
+        "sources": _sources(versions.audits),
+    }
+
+
+def _those_that_fit(
+    audits: Mapping[str, Audit], set_beside: Callable[[Mapping[str, Audit]], SideBySide]
+) -> tuple[dict[str, Audit], list[str]]:
+    """The first audit with those that can stand beside it, and a note on each of the rest."""
+    (first_key, first), *later = audits.items()
+    fitting = {first_key: first}
+    notes = []
+    for key, audit in later:
+        try:
+            set_beside({first_key: first, key: audit})
+        except FairnessError as error:
+            notes.append(f"{key} is not shown. {error}")
+        else:
+            fitting[key] = audit
+    return fitting, notes
+
+
+def _sources(audits: Mapping[str, Audit]) -> dict[str, str]:
+    """What a download says of the audits in it. Each was counted at a threshold of its own."""
+    thresholds = {key: audit.outcomes.evidence.threshold_text for key, audit in audits.items()}
+    return {
+        "audits": ", ".join(audits),
+        "threshold": "; ".join(f"{key} {threshold}" for key, threshold in thresholds.items() if threshold),
     }
 
 

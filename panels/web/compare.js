@@ -74,7 +74,7 @@ function Gaps({ data, about }) {
       title: "Did each gap narrow?",
       hint,
       rows: data.rows,
-      facts: { metric: metric.label },
+      facts: { metric: metric.label, caution: data.differences.join(" ") },
     },
     h(Table, {
       columns,
@@ -159,7 +159,10 @@ function Results({ data, about }) {
           name: "changes",
           title: `${metric.label} by ${format.words(about.attribute)}`,
           hint: `The ring is ${about.key} and the dot ${about.candidate}.`,
-          facts: { marks: `the ring is ${about.key}, and the dot ${about.candidate}` },
+          facts: {
+            marks: `the ring is ${about.key}, and the dot ${about.candidate}`,
+            caution: data.differences.join(" "),
+          },
           rows: data.rows,
           chart,
         }),

@@ -58,8 +58,9 @@ export function Drawn({ exhibit: { title, svg, columns, cells } }) {
   );
 }
 
-export function Exhibit({ exhibit }) {
+/** `facts` are what a download says beyond the question that the exhibit answers. */
+export function Exhibit({ exhibit, facts }) {
   const { title, note, rows, svg } = exhibit;
   const name = title.toLowerCase().replace(/[^a-z0-9]+/g, "-");
-  return h(Card, { name, title, hint: note, rows, svg, facts: { note } }, h(Drawn, { exhibit }));
+  return h(Card, { name, title, hint: note, rows, svg, facts: { ...facts, note } }, h(Drawn, { exhibit }));
 }

@@ -7,6 +7,8 @@ const HEADINGS = { adjusted_for: "Among people alike in" };
 /** The audits that a question draws on. A suite names its own, and a comparison adds one. */
 function sourcesOf(question, audit) {
   if (question.models) return { audits: question.models.join(", ") };
+  // Of models side by side, only the answer can tell which are shown, and at what thresholds.
+  if (question.beside) return {};
   return {
     audit: audit.key,
     threshold: audit.threshold,

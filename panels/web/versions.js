@@ -19,14 +19,14 @@ export function SideBySide({ candidate, attribute, concept }) {
     Column,
     null,
     h(StaleNotices, { keys: beside.slice(1), role: "audit" }),
-    h(Answered, { answer }, ({ tables, gaps, notes }) =>
+    h(Answered, { answer }, ({ tables, gaps, notes, sources }) =>
       h(
         Column,
         null,
-        tables.map((exhibit) => h(Exhibit, { key: exhibit.title, exhibit })),
+        tables.map((exhibit) => h(Exhibit, { key: exhibit.title, exhibit, facts: sources })),
         notes.map((note) => h(Hint, { key: note }, note)),
         nHidden > 0 && h(Hint, null, `Audits not shown: ${nHidden}. Choose one as the candidate to see it here.`),
-        h(Exhibit, { exhibit: gaps }),
+        h(Exhibit, { exhibit: gaps, facts: sources }),
       ),
     ),
   );

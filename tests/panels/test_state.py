@@ -116,12 +116,6 @@ def set_zoom(app, value):
     )
 
 
-def download(app, name, kind):
-    with app.page.expect_download() as saved:
-        app.press(f"Download {name} as {kind}")
-    return saved.value.path().read_text(encoding="utf-8-sig")
-
-
 def test_the_selection_follows_the_audit_and_the_limit(app, people):
     detector, classifier = fof.load_audit(people, "detector"), fof.load_audit(people, "classifier")
     app.session.view = people.limit(40)
@@ -215,9 +209,9 @@ def test_what_leaves_the_panel_says_what_it_is(app, people, capsys):
         "reference": "skin tone group: lighter or darker",
         "adjusted_for": "box size",
     }
-    row = next(csv.DictReader(download(app, "answer", "CSV").splitlines()))
+    row = next(csv.DictReader(app.download("answer", "CSV").splitlines()))
     assert {name: row[f"about_{name}"] for name in facts} == facts
-    caption = " ".join(ElementTree.fromstring(download(app, "answer", "SVG")).itertext())
+    caption = " ".join(ElementTree.fromstring(app.download("answer", "SVG")).itertext())
     assert all(f": {text}" in caption for text in facts.values())
     app.tab("Checks")
     with app.page.expect_download() as saved:
@@ -250,7 +244,7 @@ def test_a_classifiers_patches_and_details_can_be_read(app, people):
     assert set(figures.evaluate_all("cells => cells.map(cell => getComputedStyle(cell).borderLeftWidth)")) == {"1px"}
     matrix = app.card("confusion-skin-tone-group-darker")
     expect(matrix).to_contain_text("This counts every class, whichever concept is chosen.")
-    assert "whichever concept is chosen" in download(app, "confusion-skin-tone-group-darker", "SVG")
+    assert "whichever concept is chosen" in app.download("confusion-skin-tone-group-darker", "SVG")
 
 
 def test_a_rename_and_a_rerun_keep_the_audit_and_its_candidate(app, people):
@@ -295,7 +289,7 @@ def test_new_attributes_and_staleness_show_without_a_reload(app, people):
     part(app, "provenance").click()
     expect(part(app, "stale")).to_contain_text(["This audit is stale", "The candidate retrained_detector is stale"])
     app.settle()
-    assert "detector" in next(csv.DictReader(download(app, "gaps", "CSV").splitlines()))["about_stale"]
+    assert "detector" in next(csv.DictReader(app.download("gaps", "CSV").splitlines()))["about_stale"]
 
     part(app, "stale").first.get_by_role("button", name="Rerun").click()
     app.execute("Audit 'detector'")

@@ -33,12 +33,6 @@ def ids_of(audit, keep):
     return [row.id for row in audit.to_pandas().itertuples() if keep(row)]
 
 
-def download(app, name, kind):
-    with app.page.expect_download() as saved:
-        app.press(f"Download {name} as {kind}")
-    return saved.value.path().read_text(encoding="utf-8-sig")
-
-
 @pytest.fixture
 def audit(demo):
     return fof.load_audit(demo, "detector")
@@ -104,17 +98,17 @@ def test_groups_grid_and_downloads(open_app, demo, audit):
     assert cells(card, "Score") == [f"{100 * value:.1f}" for value in frame["value"]]
     assert cells(card, "People") == [f"{n:,}" for n in frame["n"]]
     assert cells(card, "Gap") == [gap_text(r.value, r.low, r.high) for r in gaps.itertuples()]
-    assert [float(r["low"]) for r in csv.DictReader(download(app, "groups", "CSV").splitlines())] == frame[
+    assert [float(r["low"]) for r in csv.DictReader(app.download("groups", "CSV").splitlines())] == frame[
         "low"
     ].tolist()
-    assert len(ElementTree.fromstring(download(app, "groups", "SVG")).findall(".//{*}circle")) == len(frame)
+    assert len(ElementTree.fromstring(app.download("groups", "SVG")).findall(".//{*}circle")) == len(frame)
 
     card.locator('[data-row="9"]').click()
     assert_grid_holds(app, ids_of(audit, lambda r: 9 in r.skin_tone))
     app.settle()
     causes = ", ".join(f"{r.cause} {100 * r.lost:.1f}" for r in audit.why_missed({"skin_tone": 9}).itertuples())
     expect(app.card("causes").locator('[data-row="9"]')).to_have_attribute("aria-label", f"9: {causes}")
-    curve = [float(r["value"]) for r in csv.DictReader(download(app, "iou-curve", "CSV").splitlines())]
+    curve = [float(r["value"]) for r in csv.DictReader(app.download("iou-curve", "CSV").splitlines())]
     assert curve[10:] == audit.curve("iou", {"skin_tone": 9})["value"].tolist()
 
     app.tab("Grid")
@@ -215,7 +209,7 @@ def test_labels_stay_text_and_a_failure_stays_inside_the_panel(open_app, dataset
         app.card("groups").locator("[data-row]").evaluate_all("r => r.map(row => row.dataset.row)")
     ) == sorted(hostile)
     assert app.panel.locator("img").count() == 0
-    assert "'=1+1" in [row["group"] for row in csv.DictReader(download(app, "groups", "CSV").splitlines())]
+    assert "'=1+1" in [row["group"] for row in csv.DictReader(app.download("groups", "CSV").splitlines())]
     app.card("groups").locator('[data-row="$where"]').click()
     app.expect_grid("1 patch")
 

@@ -128,6 +128,12 @@ class App:
     def press(self, name):
         self.panel.get_by_role("button", name=name, exact=True).click()
 
+    def download(self, card, kind):
+        """The text of a card's CSV or SVG."""
+        with self.page.expect_download() as saved:
+            self.press(f"Download {card} as {kind}")
+        return saved.value.path().read_text(encoding="utf-8-sig")
+
     def action(self, name):
         self.panel.get_by_role("button", name="Actions").click()
         self.page.get_by_role("menuitem", name=name, exact=True).click()

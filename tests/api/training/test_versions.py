@@ -77,6 +77,7 @@ def test_the_panel_names_an_audit_that_lacks_the_attribute_and_shows_the_rest():
     assert answer["tables"][0]["columns"] == ["g", "n", "old", "new"]
     assert answer["gaps"]["rows"]["gap"][:2].tolist() == pytest.approx([-0.3, -0.1])
     assert answer["notes"][0].startswith("other is not shown.")
+    assert answer["sources"]["audits"] == "old, new"
 
 
 def test_the_audit_that_has_gone_stale_is_named(dataset):
