@@ -152,7 +152,10 @@ def build(
         present = {False, True}
     values, ordered = _in_order(present)
     sets, set_codes = _numbered_sets(values, value_sets)
-    return Attribute(values, sets, set_codes[codes], ordered)
+    # The sets are numbered in the order of the cells, so the codes change only if two cells mean the same.
+    if len(sets) < len(value_sets):
+        codes = set_codes[codes]
+    return Attribute(values, sets, codes, ordered)
 
 
 def joined(first: Attribute, second: Attribute) -> Attribute:
