@@ -163,7 +163,7 @@ def _source(rows: Table, layout: Layout, roles: Roles, cluster: str | None, id_c
         labels={label: rows.require(label) for label in roles.labels or ()},
     )
     cluster_column = spelled(cluster)
-    ids = _row_numbers(len(rows)) if id_column is None else rows.unique_ids(rows.require(id_column)).astype(str)
+    ids = _row_numbers(len(rows)) if id_column is None else rows.unique_ids_as_text(rows.require(id_column))
     cells: dict[str, Any] = layout.attributes.read_coded(rows)
     return ResultsTable(
         table=rows,

@@ -154,5 +154,20 @@ def matching(cells: Any, pattern: str) -> NDArray[np.bool_]:
     return np.array(pc.match_substring_regex(texts, f"^(?:{pattern})$").fill_null(False))
 
 
+def all_differ(texts: pa.Array | pa.ChunkedArray) -> bool:
+    return len(pc.unique(texts)) == len(texts)
+
+
+def ascii_array(texts: pa.Array | pa.ChunkedArray) -> NDArray[np.str_]:
+    """ASCII texts as NumPy holds them: each letter in four bytes, and zeros up to the length of the longest."""
+    width = pc.max(pc.binary_length(texts)).as_py()
+    padded = pc.ascii_rpad(texts.cast(pa.large_string()), width, "\0").cast(pa.binary(width))
+    if isinstance(padded, pa.ChunkedArray):
+        padded = padded.combine_chunks()
+    _, data = padded.buffers()
+    letters = np.frombuffer(data, np.uint8, len(texts) * width)
+    return letters.astype(np.uint32).view(f"U{width}")
+
+
 def _any(flags: pa.Array | pa.ChunkedArray) -> bool:
     return bool(pc.any(flags).as_py())

@@ -35,6 +35,7 @@ _FIRST_CELLS = 200
 # Cells that read just as they are written, as a text or as an id: ASCII without stray space, and no float.
 _PLAIN_TEXT = r"[!-<>-~]([ -~]*[!-~])?"
 _PLAIN_ID = r"[\w-]+|[A-Za-z/][!-~]*"
+_LONG_NUMBER = rf"\d{{{SPREADSHEET_DIGITS + 1},}}"
 
 
 @dataclass
@@ -61,7 +62,7 @@ class Table:
 
     def take(self, rows: NDArray[Any]) -> "Table":
         """The table of these rows."""
-        if rows.dtype != bool and np.array_equal(rows, np.arange(len(self))):
+        if rows.dtype != bool and len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
             return replace(self, columns=dict(self.columns))
         columns = {name: cells[rows] for name, cells in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
@@ -153,6 +154,16 @@ class Table:
                 "Give each row a different one, or delete the copy."
             )
         return ids
+
+    def unique_ids_as_text(self, column: str) -> NDArray[np.str_]:
+        """As `unique_ids`, in NumPy's own kind of text. Plain ids get there without a Python object for each."""
+        cells = self.columns[column]
+        texts = bulk.as_texts(cells)
+        if texts is not None and bulk.matching(cells, _PLAIN_ID).all():
+            may_be_rounded = bulk.matching(cells, _LONG_NUMBER).any()
+            if not may_be_rounded and bulk.all_differ(texts):
+                return bulk.ascii_array(texts)
+        return self.unique_ids(column).astype(str)
 
     def attribute(self, column: str, unknown: Collection[str] = (), separator: str | None = None) -> list[Any]:
         """Each cell as None, a bool, a number or text, spelled one way; or as a list of those if any cell has several.

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -93,6 +94,33 @@ def test_cells_read_as_they_do_one_by_one(cells, decimal):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(bulk, "as_texts", lambda _: None)
         assert in_bulk == read_all()
+
+
+IDS = st.text("07a_-/. é", max_size=4) | st.sampled_from(["7", "7.0", "1e+15", "a\n", '="07"', "1" * 16, None])
+
+
+@settings(max_examples=draws(300))
+@given(st.lists(IDS, min_size=1, max_size=4), st.booleans())
+@example(["7", "photos/a.jpg", "007"], True)
+@example(["7", "a", "7"], True)
+@example([f"{digit}{'0' * 17}" for digit in range(1, 8)], True)
+def test_unique_ids_in_bulk_are_those_read_one_by_one(cells, from_a_long_file):
+    column = np.array(cells, dtype=object)
+    if from_a_long_file:
+        column = pd.arrays.ArrowExtensionArray(pa.chunked_array([cells[:1], cells[1:]], pa.string()))
+    table = Table("t.csv", {"id": column}, np.arange(len(cells)))
+
+    one_by_one = outcome(lambda: repr(table.unique_ids("id").astype(str)))
+
+    assert outcome(lambda: repr(table.unique_ids_as_text("id"))) == one_by_one
+
+
+def test_a_long_files_ids_stay_with_their_rows(tmp_path):
+    (tmp_path / "t.csv").write_text("\n".join([HEADER, *reversed(ROWS)]))
+
+    audit = fof.evaluate_table(tmp_path / "t.csv", score="found", attributes=["site"], id="id")
+
+    assert audit.outcomes.ids.tolist() == [str(row) for row in reversed(range(400))]
 
 
 @pytest.mark.parametrize("n_rows", [1, 1000, 1001, 10_001])
