@@ -10,6 +10,7 @@ import {
   Answered,
   Card,
   Column,
+  FADED,
   Fragment,
   h,
   Hint,
@@ -111,6 +112,8 @@ function Builder({ kinds, outputs, flags }) {
     ),
   );
   const open = attempt(async ({ target }) => {
+    // The file's policy replaces the one on show, so a check that was added meanwhile would be lost.
+    setStatus({ busy: true, opening: true });
     const [file] = target.files;
     const text = await file.text();
     target.value = "";
@@ -135,7 +138,7 @@ function Builder({ kinds, outputs, flags }) {
 
   return h(
     Column,
-    null,
+    { sx: status.opening ? FADED : {} },
     empty &&
       h(
         Alert,

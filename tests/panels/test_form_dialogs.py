@@ -151,8 +151,23 @@ def open_policy(app, folder):
     (folder / "gate.yml").write_text(POLICY)
     app.pick("Audit", "new")
     app.tab("Checks")
-    app.panel.locator("input[type=file]").set_input_files(folder / "gate.yml")
+    # An earlier test's policy may still be on show, so the checks alone do not tell that this one has arrived.
+    with app.page.expect_response(lambda response: '"policy_form"' in (response.request.post_data or "")):
+        app.panel.locator("input[type=file]").set_input_files(folder / "gate.yml")
+    app.settle()
     expect(app.card("check-3")).to_be_visible()
+
+
+def test_the_policy_takes_no_click_while_a_file_is_about_to_replace_it(app, tmp_path):
+    def takes_clicks():
+        add_a_check = app.panel.locator('[data-pick="Add a check"]')
+        return add_a_check.evaluate("field => getComputedStyle(field).pointerEvents !== 'none'")
+
+    with app.while_asking("policy_form", takes_clicks) as meanwhile:
+        open_policy(app, tmp_path)
+
+    assert meanwhile == [False]
+    assert takes_clicks()
 
 
 def test_a_policy_keeps_its_name_and_each_checks_own_settings_through_a_reload(app, tmp_path):
