@@ -151,6 +151,11 @@ def matching(cells: Any, pattern: str) -> NDArray[np.bool_]:
     texts = as_texts(cells) if is_plain else None
     if texts is None:
         return np.zeros(len(cells), dtype=bool)
+    return texts_matching(texts, pattern)
+
+
+def texts_matching(texts: pa.Array | pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
+    """As `matching`, for cells that are in Arrow's form already."""
     return np.array(pc.match_substring_regex(texts, f"^(?:{pattern})$").fill_null(False))
 
 

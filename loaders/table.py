@@ -157,10 +157,9 @@ class Table:
 
     def unique_ids_as_text(self, column: str) -> NDArray[np.str_]:
         """As `unique_ids`, in NumPy's own kind of text. Plain ids get there without a Python object for each."""
-        cells = self.columns[column]
-        texts = bulk.as_texts(cells)
-        if texts is not None and bulk.matching(cells, _PLAIN_ID).all():
-            may_be_rounded = bulk.matching(cells, _LONG_NUMBER).any()
+        texts = bulk.as_texts(self.columns[column])
+        if texts is not None and bulk.texts_matching(texts, _PLAIN_ID).all():
+            may_be_rounded = bulk.texts_matching(texts, _LONG_NUMBER).any()
             if not may_be_rounded and bulk.all_differ(texts):
                 return bulk.ascii_array(texts)
         return self.unique_ids(column).astype(str)
